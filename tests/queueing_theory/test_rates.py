@@ -55,7 +55,10 @@ def test_a_service_under_way_goes_on():
 
 
 def test_dispatching_in_both_forms():
-    dispatchers = {"d": {"arrival_rate": 0.5, "to": ["c", "a"]}}
+    dispatchers = {
+        "shut": {"arrival_rate": 0, "to": ["b"]},
+        "d": {"arrival_rate": 0.5, "to": ["c", "a", "c"]},
+    }
     problem = network(dict.fromkeys("abc"), [dict.fromkeys("abc", 1)], dispatchers=dispatchers)
     by_index = transition_rates(problem, [[0, 0, 0]], [[0, 0], [0, 1]])
     by_scores = transition_rates(

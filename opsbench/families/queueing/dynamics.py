@@ -43,7 +43,7 @@ def reset(network: Network, state: State) -> None:
 def step(network: Network, state: State, action: Floats) -> Outcome:
     totals, cost, flags, quitting = state.totals, 0.0, 0, NOBODY
     if is_general(network) and totals["pending"] != NOBODY:
-        cost += _admit(network, state, _destination(network, state, action))
+        cost += _admit(network, state, destination(network, totals["pending"], action))
         totals["pending"] = NOBODY
     scores = action
     if not network.by_scores:
@@ -137,9 +137,9 @@ def _admit(network: Network, state: State, entering: int) -> float:
 
 
 @kernel
-def _destination(network: Network, state: State, action: Floats) -> int:
-    """The offered class of highest score, or the first at or after the chosen one."""
-    source, classes = network.sources[state.totals["pending"]], len(network.classes)
+def destination(network: Network, number: int, action: Floats) -> int:
+    """Of a source's classes, that of highest score, or the first at or after the chosen one."""
+    source, classes = network.sources[number], len(network.classes)
     best, top = 0, -np.inf
     for offered in network.destinations[source["destinations"] : source["destinations_end"]]:
         if network.by_scores:

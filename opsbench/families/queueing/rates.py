@@ -10,6 +10,7 @@ from opsbench.core.arrays import Bools, Floats, Ints
 from opsbench.core.errors import OpsbenchError
 from opsbench.core.jit import routine
 from opsbench.families.queueing import servers as rule
+from opsbench.families.queueing.dynamics import destination
 from opsbench.families.queueing.events import OUTSIDE, events_of, why_not_markov
 from opsbench.families.queueing.model import QueueingModel
 from opsbench.families.queueing.network import Network
@@ -80,17 +81,15 @@ class Chain:
 
     def arcs_used(self, actions: Floats) -> Bools:
         """Marks the arc that each dispatcher would send its next arrival along."""
-        network, count = self.structure, len(self.structure.class_names)
-        used = np.zeros((*actions.shape[:-1], len(network.arc_class)), np.bool_)
-        for dispatcher in np.flatnonzero(network.dispatch_rates):
-            arcs = np.flatnonzero(network.arc_dispatcher == dispatcher)
-            arcs = arcs[network.arc_class[arcs].argsort(kind="stable")]
-            if self.parameters.by_scores:
-                scores = actions[..., len(self._serves) + network.arc_class[arcs]]
-            else:
-                scores = -((network.arc_class[arcs] - actions[..., -1:]) % count)
-            np.put_along_axis(used, arcs[scores.argmax(axis=-1, keepdims=True)], True, -1)
-        return used
+        network, rows = self.structure, actions.reshape(-1, actions.shape[-1])
+        # The dispatchers that have arrivals are the last sources.
+        sending = np.flatnonzero(network.dispatch_rates)
+        sent = np.empty((len(rows), len(sending)), np.int64)
+        _dispatch(self.parameters._replace(general=()), np.ascontiguousarray(rows), sent)
+        chosen = np.full((len(rows), len(network.dispatch_rates)), OUTSIDE)
+        chosen[:, sending] = sent
+        used: Bools = chosen[:, network.arc_dispatcher] == network.arc_class
+        return used.reshape(*actions.shape[:-1], len(network.arc_class))
 
     def event_rates(self, jobs: Ints, servers: Ints, arcs: Bools) -> Floats:
         shape = servers.shape[:-1]
@@ -183,3 +182,11 @@ def _allocate(network: Network, jobs: Floats, actions: Floats, servers: Ints) ->
                 rule.scores_from_choices(network, scores, ranks)
                 scores = ranks
             rule.allocate(network, jobs[state], scores, servers[state, action], order, spare)
+
+
+@routine
+def _dispatch(network: Network, actions: Floats, sent: Ints) -> None:
+    first = len(network.sources) - sent.shape[1]
+    for action in range(len(sent)):
+        for place in range(sent.shape[1]):
+            sent[action, place] = destination(network, first + place, actions[action])

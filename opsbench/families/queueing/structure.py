@@ -82,7 +82,11 @@ def structure_of(problem: "QueueingProblem") -> Structure:
         ),
         strict=True,
     )
-    arcs = [(number, index[name]) for number, part in enumerate(dispatchers) for name in part.to]
+    arcs = [
+        (number, index[name])
+        for number, part in enumerate(dispatchers)
+        for name in dict.fromkeys(part.to)
+    ]
     return Structure(
         class_names=list(index),
         station_names=list(problem.stations),
