@@ -182,6 +182,7 @@ class _Actor:
         self.session, self.widths, self.outputs = session, widths, outputs
         self.rng, self.source = rng, source
         self.binding: Any = None
+        self.calls = 0
 
     def _bind(self, lanes: int) -> None:
         self.inputs = onnx_session.blank_inputs(self.widths, lanes)
@@ -204,10 +205,35 @@ class _Actor:
             self.rng.random(dtype=np.float32, out=inputs["noise"])
         if "memory" in inputs:
             inputs["memory"][:] = memory
+        self.calls += 1
+        if self.calls.bit_count() == 1:
+            self._run_checking_lanes()
+        else:
+            self._run()
+        if "memory" in inputs:
+            memory[:] = self.answers[1]
+        return self.answers[0]
+
+    def _run(self) -> None:
         began = time.monotonic()
         self.session.run_with_iobinding(self.binding)
         if time.monotonic() - began > MAX_SECONDS:
             raise _too_slow(self.source)
-        if "memory" in inputs:
-            memory[:] = self.answers[1]
-        return self.answers[0]
+
+    def _run_checking_lanes(self) -> None:
+        """The odd lanes must get the same answers when the even ones hold something else."""
+        kept = [(array, array.copy()) for array in self.inputs.values()]
+        for array, real in kept:
+            array[::2] = real[-1]
+        before = self._odd_answers()
+        for array, real in kept:
+            array[:] = real
+        if self._odd_answers() != before:
+            raise PolicyError(
+                f"{self.source}: its answer for one row depends on the other rows, which are other "
+                "replications. Normalise with fixed statistics, and not with the batch's."
+            )
+
+    def _odd_answers(self) -> list[bytes]:
+        self._run()
+        return [each.reshape(len(self.seen), -1)[1::2].tobytes() for each in self.answers]

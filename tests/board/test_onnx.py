@@ -97,6 +97,14 @@ def on_a_square(path, side, operator):
     onnx_file(path, nodes, [SEEN], {"shape": np.array([1, 1, side, side])})
 
 
+def centred_on_the_batch(path):
+    nodes = [
+        node("ReduceMean", ["seen", "lanes"], ["mean"]),
+        node("Sub", ["seen", "mean"], ["scores"]),
+    ]
+    onnx_file(path, [*nodes, CHOOSE], [SEEN], {"lanes": np.array([0])})
+
+
 def oversized(path):
     with path.open("wb") as file:
         file.truncate(MAX_POLICY_BYTES + 1)
@@ -109,6 +117,7 @@ REFUSED = {
     "larger than the limit": oversized,
     "points at outside files": outside_file,
     "points at outside": outside_file_in_a_branch,
+    "depends on the other rows": centred_on_the_batch,
     "might never finish": endless_loop,
     "needs over 1 GiB": lambda path: on_a_square(path, 20_000, node("Neg", ["square"], ["worked"])),
     "has width 5, but my-lab/Shop-v0 gives it 2": lambda path: onnx_file(
