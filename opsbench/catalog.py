@@ -31,6 +31,10 @@ _BUILT_IN = {f"opsbench/{path.stem}": path for path in shipped("problems").glob(
 
 def list_problems() -> list[str]:
     """The ids of the built-in problems by family, then those of the registered ones."""
+    return built_in_ids() + list(_registered())
+
+
+def built_in_ids() -> list[str]:
     folders = list(FAMILIES)
 
     def position(problem_id: str) -> tuple[int, list[str]]:
@@ -38,7 +42,7 @@ def list_problems() -> list[str]:
         padded = [word.zfill(9) if word.isdigit() else word for word in words]
         return folders.index(_BUILT_IN[problem_id].parent.name), padded
 
-    return sorted(_BUILT_IN, key=position) + list(_registered())
+    return sorted(_BUILT_IN, key=position)
 
 
 def load(problem: ProblemLike) -> Problem:

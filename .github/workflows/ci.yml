@@ -26,10 +26,11 @@ jobs:
 
   leaderboard:
     runs-on: ubuntu-latest
-    timeout-minutes: 180
+    timeout-minutes: 240
     steps:
       - uses: actions/checkout@v4
         with:
+          fetch-depth: 2
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
@@ -38,10 +39,16 @@ jobs:
       - run: opsbench leaderboard --check --site site
       - name: Simulate a sample of the results again
         if: github.event_name != 'schedule'
-        run: opsbench verify --sample 20
+        run: opsbench verify --sample 20 --allow-drift
+      - name: Simulate the results that changed
+        if: github.event_name == 'pull_request'
+        shell: bash
+        run: |
+          git diff --name-only --no-renames --diff-filter=d -z HEAD^1 HEAD -- ':(glob)leaderboard/results/*/*.json' |
+            xargs -0 --no-run-if-empty opsbench verify
       - name: Simulate every result again
         if: github.event_name == 'schedule'
-        run: opsbench verify
+        run: opsbench verify --allow-drift
       - uses: actions/upload-artifact@v4
         with:
           name: site

@@ -77,7 +77,7 @@ class StockPpo(Learner[Problem, StockSettings]):
             self.agent.learn(steps, count, reset_num_timesteps=False)
         self.steps += steps
         score = totals[0] / totals[1] if totals[1] else np.nan
-        return float(-score if self.problem.sense == "minimize" else score)
+        return float(-self.problem.sign * score)
 
     def export(self) -> bytes:
         settings = self.settings

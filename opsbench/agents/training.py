@@ -87,7 +87,7 @@ def train(
         "seconds": round(log.processor_seconds, 1),
         "hardware": hardware.described(learner.device, jobs),
         "uses_model": learner.uses_model,
-        "validation": loss if loaded.sense == "minimize" else -loss,
+        "validation": loaded.sign * loss,
     }
     about = {"format": 1, "opsbench": __version__, "problem": loaded.id, "agent": agent, **facts}
     about["minutes"] = minutes

@@ -97,7 +97,7 @@ def compare(
         rows = [(part.policy, part) for part in (result.a, result.b)] + [("difference", result)]
         print_table((loaded.name, f"{loaded.metric} ({loaded.sense})"), rows)
         if abs(result.mean) > result.half_width:
-            a_wins = (result.mean < 0) == (loaded.sense == "minimize")
+            a_wins = loaded.sign * result.mean < 0
             print(f"{(result.a if a_wins else result.b).policy} is better.")
         elif result.a.verdict == result.b.verdict == "ok":
             print("The interval includes 0, so neither is shown to be better.")

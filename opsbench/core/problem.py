@@ -70,6 +70,11 @@ class Problem(Section):
         return self.id.removeprefix("opsbench/")
 
     @property
+    def sign(self) -> int:
+        """A score times this is a loss: smaller when better."""
+        return 1 if self.sense == "minimize" else -1
+
+    @property
     def episodic(self) -> bool:
         """Whether the problem ends by itself."""
         return False

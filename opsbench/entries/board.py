@@ -16,7 +16,6 @@ from opsbench.core.problem import Problem
 from opsbench.entries import formats
 from opsbench.entries.candidate import Candidate, baseline_origin
 from opsbench.entries.formats import ENTRY_FILE, Entry, Result, StoredBound
-from opsbench.entries.suites import built_in_ids
 from opsbench.families import FAMILIES
 from opsbench.scoring.score import contradicts
 
@@ -108,6 +107,7 @@ def contradiction(result: Result, problem: Problem, bound: Bound | None) -> str 
 
 def check_entry_name(name: str) -> None:
     """Aggregates go by name, so an entry would be credited with a namesake's scores."""
+    name = " ".join(name.split())
     if any(name in family.baselines for family in FAMILIES.values()):
         raise OpsbenchError(f'"{name}" is the name of a baseline. Give the entry another.')
     if name in AGENTS:
@@ -147,7 +147,7 @@ def _row_of(file: Path) -> tuple[str, ...]:
 
 class _Reader:
     def __init__(self) -> None:
-        self.board, self.built_in = Board(), set(built_in_ids())
+        self.board, self.built_in = Board(), set(catalog.built_in_ids())
         self.problems: dict[str, Problem] = {}
         # A digest takes a pass over the whole model, so each is kept.
         self.digests: dict[str, str] = {}

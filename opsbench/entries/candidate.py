@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from opsbench.core.files import read_limited, shipped, write_atomically
+from opsbench.core.files import read_limited, shipped, write_all
 from opsbench.core.policy import MAX_POLICY_BYTES, Policy
 from opsbench.core.problem import Problem
 from opsbench.entries.formats import Origin, Result, sha256
@@ -55,14 +55,18 @@ class Candidate:
         )
         return cls(problem, origin, content)
 
+    @classmethod
+    def of_onnx(cls, problem: Problem, name: str, content: bytes) -> Self:
+        return cls(problem, Origin(kind="onnx", name=name, digest=sha256(content)), content)
+
     @property
     def label(self) -> str:
         name = self.problem.name
         return f"{name}, {self.origin.name.replace('{problem}', name)}"
 
-    def keep_file(self, folder: Path) -> None:
-        if self.origin.file:
-            write_atomically(folder / self.origin.file, self.content)
+    def files(self, folder: Path) -> dict[Path, bytes]:
+        """What must lie beside its result, for that to be simulated again."""
+        return {folder / self.origin.file: self.content} if self.origin.file else {}
 
     def score(self, threads: int, seed: int | None = None) -> Result:
         """Under the problem's protocol: on the official streams, or on those of `seed`."""
@@ -83,7 +87,7 @@ class Candidate:
 
             return parse_onnx(self.content, self.origin.name)
         with tempfile.TemporaryDirectory() as folder:
-            self.keep_file(Path(folder))
+            write_all(self.files(Path(folder)))
             return stored_baseline(self.problem, folder / self.origin.file)
 
 

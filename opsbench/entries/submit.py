@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from opsbench import __version__, catalog
 from opsbench.agents.trained import Trained
 from opsbench.catalog import ProblemLike
 from opsbench.core.errors import Invalid, OpsbenchError, ProblemError
-from opsbench.core.files import write_atomically
+from opsbench.core.files import write_all, write_atomically
 from opsbench.core.problem import Problem
 from opsbench.core.tables import Row, folded, read_table
 from opsbench.entries import formats
@@ -49,6 +50,7 @@ def submit(
     """
     if (policy is None) == (scores is None):
         raise OpsbenchError("give either a policy or a CSV file of scores")
+    name = " ".join(filter(None, name.split(" ")))
     about = {"format": 1, "name": name, "uses_model": uses_model, "description": description}
     about |= {"authors": _listed(authors), "links": _listed(links)}
     validated(Entry, about, "")
@@ -64,8 +66,11 @@ def submit(
         runs = _runs(chosen, policy)
         chosen = [problem for problem, _, _ in runs]
     by_id = {problem.id: problem for problem in chosen}
+    for problem in () if overwrite else by_id.values():
+        _check_unchanged(board, problem)
     if scores is None:
         candidates = [_candidate(problem, each) for problem, each, _ in runs]
+        _check_distinct(candidates)
         trainings = [training for _, _, training in runs]
         results = _scored(candidates, trainings, workers or Workers(processes=False), board)
     for result in results:
@@ -77,8 +82,7 @@ def submit(
     for candidate in candidates:
         _stash(board, candidate).unlink(missing_ok=True)
     for problem in by_id.values():
-        if formats.copy_path(board, problem.id).exists():
-            keep_copy(board, problem)
+        keep_copy(board, problem)
     return folder
 
 
@@ -126,9 +130,26 @@ def _candidate(problem: Problem, policy: Any) -> Candidate:
         return candidate
     from opsbench.agents.export import onnx_bytes
 
-    content = onnx_bytes(agent, problem)
-    origin = Origin(kind="onnx", name=type(agent).__name__, digest=formats.sha256(content))
-    return Candidate(problem, origin, content)
+    return Candidate.of_onnx(problem, type(agent).__name__, onnx_bytes(agent, problem))
+
+
+def _check_unchanged(board: Path, problem: Problem) -> None:
+    copy = formats.copy_path(board, problem.id)
+    if copy.exists() and catalog.load(copy).digest != problem.digest:
+        raise OpsbenchError(
+            f"{problem.id} differs from the version on this board, {copy}. Give it a new id, or "
+            "replace that with --overwrite, which makes the results on it stale."
+        )
+
+
+def _check_distinct(candidates: Sequence[Candidate]) -> None:
+    """One policy given as several seeds would claim that training has no spread."""
+    given = Counter(
+        (each.label, each.origin.digest) for each in candidates if each.origin.repeatable
+    )
+    for (label, _), count in given.items():
+        if count > 1:
+            raise OpsbenchError(f"{label}: one policy is given as {count} training seeds")
 
 
 def _stash(board: Path, candidate: Candidate) -> Path:
@@ -221,7 +242,7 @@ def _publish(
     superseded = False
     try:
         for candidate in candidates:
-            candidate.keep_file(draft)
+            write_all(candidate.files(draft))
         for problem in problems:
             keep_copy(draft, problem)
         write_atomically(draft / ENTRY_FILE, content)

@@ -5,18 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from opsbench import catalog
-from opsbench.catalog import ProblemLike
+from opsbench.catalog import ProblemLike, built_in_ids
 from opsbench.core.errors import ProblemError, no_such
-from opsbench.core.files import shipped, write_atomically
+from opsbench.core.files import write_atomically
 from opsbench.core.problem import Problem
 from opsbench.entries.formats import copy_path
 from opsbench.families import FAMILIES
-
-
-def built_in_ids() -> list[str]:
-    folder = shipped("problems")
-    known = catalog.list_problems()
-    return [name for name in known if catalog.locate(name).is_relative_to(folder)]
 
 
 def suites_of(problem: Problem) -> list[str]:

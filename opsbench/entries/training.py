@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from opsbench.core.files import write_atomically
 from opsbench.core.problem import Problem
 from opsbench.entries import formats
 from opsbench.entries.candidate import Candidate
+from opsbench.entries.cells import Files, result_files, sound_result
 from opsbench.entries.formats import Origin, Result, Training
 from opsbench.scoring.baselines import name_and_settings
 from opsbench.scoring.shipped import policy_path
@@ -28,8 +29,9 @@ class TrainingCell:
     name: str
     seed: int
     board: Path
-    # Where checkpoints go, on the worker's disk.
-    runs: Path
+    afresh: bool = False
+    # A worker may have another working directory.
+    home: Path = field(default_factory=Path.cwd)
 
     @property
     def agent(self) -> str:
@@ -54,16 +56,18 @@ class TrainingCell:
         text = json.dumps([self.problem.model_digest, settings], sort_keys=True)
         return formats.sha256(text.encode())[:16]
 
-    def is_current(self, result: Result) -> bool:
-        return result.training.recipe == self.recipe
+    def is_current(self) -> bool:
+        stored = sound_result(self.path, self.problem)
+        return stored is not None and stored.training.recipe == self.recipe
 
-    def work(self, afresh: bool, threads: int) -> tuple[Result, bytes]:
+    def work(self, threads: int) -> Files:
         """Training takes one thread, so that its outcome does not depend on the workers."""
         from opsbench.agents.curves import smoothed
         from opsbench.agents.training import FILES, train
 
-        folder = self.runs / formats.slug(self.name) / f"{self.path.stem}.{self.recipe}"
-        for name in FILES if afresh else ():
+        runs = self.home / self.board / "training" / formats.slug(self.name)
+        folder = runs / f"{self.path.stem}.{self.recipe}"
+        for name in FILES if self.afresh else ():
             (folder / name).unlink(missing_ok=True)
         try:
             run = train(self.problem, self.agent, folder, seed=self.seed, settings=self.changes)
@@ -71,20 +75,24 @@ class TrainingCell:
             # Left out, it would let the other seeds flatter the agent.
             about = formats.provenance(self.problem, Origin(kind="code", name=self.name))
             lost = Training(seed=self.seed, recipe=self.recipe)
-            return Result(**about, training=lost, verdict="not converged"), b""
-        content = run.policy.read_bytes()
-        origin = Origin(kind="onnx", name=self.name, digest=formats.sha256(content))
-        candidate = Candidate(self.problem, origin, content)
+            result = Result(**about, training=lost, verdict="not converged")
+            return {self.path: formats.encode(result)}
+        candidate = Candidate.of_onnx(self.problem, self.name, run.policy.read_bytes())
         curve = [
             (steps, float(f"{y:.5g}")) for steps, y in smoothed(list(run.curve), _CURVE_POINTS)
         ]
         training = formats.training_of(run, self.seed, self.label)
         training = training.model_copy(update={"recipe": self.recipe, "curve": curve})
-        return candidate.score(threads).model_copy(update={"training": training}), content
+        result = candidate.score(threads).model_copy(update={"training": training})
+        return result_files(self.path, candidate, result)
 
 
 def training_cells(
-    problems: Sequence[Problem], agents: Sequence[str], seeds: int, board: Path
+    problems: Sequence[Problem],
+    agents: Sequence[str],
+    seeds: int,
+    board: Path,
+    afresh: bool = False,
 ) -> list[TrainingCell]:
     """An agent trains on the problems of the families that it takes."""
     if not 1 <= seeds <= formats.MAX_RUNS:
@@ -98,7 +106,7 @@ def training_cells(
                 f"{agent} takes only these families: {', '.join(families_of(agent))}"
             )
         cells += [
-            TrainingCell(problem, name, seed, board, board.absolute() / "training")
+            TrainingCell(problem, name, seed, board, afresh)
             for problem in suited
             for seed in range(seeds)
         ]
@@ -112,7 +120,7 @@ def ship(cells: Iterable[TrainingCell], folder: Path) -> list[Path]:
         result = formats.read(cell.path, Result)
         if result.policy.file is None or result.training.validation is None:
             raise OpsbenchError(f"{cell.label}: training diverged, so nothing is shipped")
-        loss = result.training.validation * (1 if cell.problem.sense == "minimize" else -1)
+        loss = cell.problem.sign * result.training.validation
         group = groups.setdefault(policy_path(folder, cell.problem, formats.slug(cell.name)), [])
         group.append((loss, cell.path.parent / result.policy.file))
     for path, group in groups.items():

@@ -10,9 +10,9 @@ from scipy import special
 
 from opsbench.entries.board import Board, Record, contradiction
 from opsbench.entries.candidate import Candidate
+from opsbench.entries.cells import computed_bound
 from opsbench.entries.cluster import Task, Workers
 from opsbench.entries.formats import Result
-from opsbench.entries.run import computed_bound
 from opsbench.scoring.estimate import standard_error
 
 # The chance that the fresh streams fail any result, when all of those checked are honest.
@@ -21,6 +21,7 @@ FALSE_ALARM_RATE = 0.001
 ROUNDING = 1e-6
 # Of the half-width. Another processor may round a network's near-tie the other way.
 ONNX_DRIFT = 0.25
+_DRIFT_HINT = "Another processor could cause that, and so could an edit. See --allow-drift."
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,15 @@ class Check:
     official: Result | None = None
     fresh: Result | None = None
     failure: str | None = None
+    # It came close on the official streams but did not repeat, and that was allowed.
+    drifted: bool = False
 
     @property
     def status(self) -> str:
         if self.failure:
             return "failed"
+        if self.drifted:
+            return "drifted"
         return "verified" if self.record.result.policy.repeatable else "self-reported"
 
 
@@ -45,6 +50,7 @@ def verify(
     official: bool = True,
     seed: int | None = None,
     time_limit: float | None = None,
+    allow_drift: bool = False,
     on_check: Callable[[Check], None] = lambda check: None,
 ) -> list[Check]:
     """Check each result on the official streams, and on those of `seed` if there is one."""
@@ -61,11 +67,14 @@ def verify(
     for position, results, failure in workers.execute(tasks):
         record = records[places[position]]
         again, fresh = results or (None, None)
-        if again:
-            failure = official_mismatch(record.result, again)
+        drifted = False
+        if again and (failure := official_mismatch(record.result, again)):
+            drifted = could_be_drift(record.result, again)
+        if drifted:
+            failure = None if allow_drift else f"{failure}. {_DRIFT_HINT}"
         if fresh and not failure:
             failure = fresh_mismatch(record.result, fresh, len(tasks))
-        checks[places[position]] = Check(record, again, fresh, failure)
+        checks[places[position]] = Check(record, again, fresh, failure, drifted)
         on_check(checks[places[position]])
     return checks
 
@@ -116,24 +125,35 @@ def deviations(count: int, degrees: int = 10**6) -> float:
 
 
 def official_mismatch(stored: Result, again: Result) -> str | None:
-    message = f"on the official streams the score is {again}, not the recorded {stored}"
-    if stored.verdict != again.verdict:
+    if message := _unlike(stored, again):
         return message
+    largest = np.abs(np.subtract(stored.values, again.values)).max(initial=0)
+    if largest <= ROUNDING * np.abs(again.values).max(initial=0):
+        return None
+    return f"{_moved(stored, again)} (values differ by up to {largest:.3g})"
+
+
+def could_be_drift(stored: Result, again: Result) -> bool:
+    """Flipped decisions move a network's values by a little, and in no one direction."""
+    if stored.policy.kind != "onnx" or _unlike(stored, again):
+        return False
+    differences, width = np.subtract(stored.values, again.values), again.half_width or 0
+    shift, widening = abs(differences.mean()), abs((stored.half_width or 0) - width)
+    return max(shift, widening) <= ONNX_DRIFT * width and shift <= 4 * standard_error(differences)
+
+
+def _moved(stored: Result, again: Result) -> str:
+    return f"on the official streams the score is {again}, not the recorded {stored}"
+
+
+def _unlike(stored: Result, again: Result) -> str | None:
+    if stored.verdict != again.verdict:
+        return _moved(stored, again)
     if (stored.options, stored.deterministic) != (again.options, again.deterministic):
         return "its options, or its claim to be deterministic, are not those that were recorded"
     if len(stored.values) != len(again.values):
         return f"it has {len(stored.values)} values, but the protocol gives {len(again.values)}"
-    if again.half_width is None or stored.half_width is None:
-        return None
-    differences = np.subtract(stored.values, again.values)
-    if np.abs(differences).max() <= ROUNDING * np.abs(again.values).max():
-        return None
-    # Flipped decisions move the values by a little, and in no one direction.
-    shift, drift = abs(differences.mean()), ONNX_DRIFT * again.half_width
-    slight = max(shift, abs(stored.half_width - again.half_width)) <= drift
-    if stored.policy.kind == "onnx" and slight and shift <= 4 * standard_error(differences):
-        return None
-    return f"{message} (values differ by up to {np.abs(differences).max():.3g})"
+    return None
 
 
 def fresh_mismatch(stored: Result, fresh: Result, count: int) -> str | None:

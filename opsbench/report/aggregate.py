@@ -15,7 +15,7 @@ import numpy as np
 
 from opsbench import catalog
 from opsbench.core.arrays import Floats
-from opsbench.entries.suites import built_in_ids, suites_of
+from opsbench.entries.suites import suites_of
 from opsbench.report.standings import Row, Standing
 
 RESAMPLES = 1000
@@ -42,7 +42,7 @@ class Suite:
 def suites_from(standings: Sequence[Standing]) -> list[Suite]:
     """Every suite with a result. A user's problem cannot join a suite of built-in ones."""
     sizes: Counter[str] = Counter()
-    for problem_id in built_in_ids():
+    for problem_id in catalog.built_in_ids():
         sizes.update(dict.fromkeys(suites_of(catalog.load(problem_id)), 1))
     closed = set(sizes)
     members: dict[str, list[Standing]] = defaultdict(list)
@@ -69,24 +69,25 @@ def _aggregates(parts: Sequence[dict[str, Floats]], size: int) -> list[Aggregate
     for name, rows in by_name.items():
         total = np.sum(rows, axis=0) / size
         low, high = np.quantile(total[1:], [0.025, 0.975]).tolist()
-        scored = sum(bool(earnings[0]) for earnings in rows)
-        aggregates.append(Aggregate(name, float(total[0]), low, high, scored))
+        value, scored = float(total[0]), sum(bool(earnings[0]) for earnings in rows)
+        # Among near-ties a resample's best is flattered, which pulls the whole interval down.
+        aggregates.append(Aggregate(name, value, min(low, value), max(high, value), scored))
     return sorted(aggregates, key=lambda aggregate: (-round(aggregate.value, 9), aggregate.name))
 
 
 def _earnings(standing: Standing) -> dict[str, Floats]:
     """What each verified row earns: first as it stands, and then in every resample."""
     earnings = {row.name: np.zeros(1 + RESAMPLES) for row in standing.verified}
-    if (best := standing.best) is None:
+    if not (ranked := [row for row in standing.verified if row.rank]):
         return earnings
-    ranked = [row for row in standing.verified if row.rank]
+    problem = standing.problem
     weights: dict[int, Floats] = {}
-    means = {row.name: _resampled(row, standing.problem.id, weights) for row in ranked}
-    scale = abs(best.mean or 0.0) or abs(ranked[-1].mean or 0.0) or 1.0
-    for name, draws in means.items():
-        gap = np.maximum(standing.sign * (draws - means[best.name]), 0) / scale
-        earnings[name] = 1 / (1 + gap)
-    return earnings
+    losses = problem.sign * np.array([_resampled(row, problem.id, weights) for row in ranked])
+    # Each resample has its own best, or the row that happened to win would seem certain to.
+    best, worst = losses.min(axis=0), losses.max(axis=0)
+    scale = np.abs(np.select([best != 0, worst != 0], [best, worst], 1.0))
+    shares = 1 / (1 + (losses - best) / scale)
+    return earnings | {row.name: share for row, share in zip(ranked, shares, strict=True)}
 
 
 def _resampled(row: Row, problem_id: str, shared: dict[int, Floats]) -> Floats:

@@ -3,7 +3,7 @@
 import math
 import shlex
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,11 +11,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from opsbench.catalog import built_in_ids
 from opsbench.core.model import Bound
 from opsbench.core.problem import Problem, Published
 from opsbench.entries.board import Board, Record
 from opsbench.entries.formats import Entry, rounded
-from opsbench.entries.suites import built_in_ids
 from opsbench.scoring.estimate import half_width
 from opsbench.scoring.score import Score, Verdict, paired
 
@@ -41,6 +41,8 @@ class Row:
     published: Published | None = None
     rank: int | None = None
     tied: bool = False
+    # Ranked below the best only because a more precise row lies between them.
+    near_best: bool = False
     # Shares of the reference's size, positive for a score that is worse than it.
     gap_to_best: float | None = None
     gap_to_bound: float | None = None
@@ -131,15 +133,10 @@ class Standing:
     def best(self) -> Row | None:
         return self.verified[0] if self.verified and self.verified[0].rank else None
 
-    @property
-    def sign(self) -> int:
-        """A score times this is smaller when better."""
-        return 1 if self.problem.sense == "minimize" else -1
-
     def gap(self, mean: float | None, reference: float | None) -> float | None:
         if mean is None or not reference:
             return None
-        return self.sign * (mean - reference) / abs(reference) + 0.0
+        return self.problem.sign * (mean - reference) / abs(reference) + 0.0
 
     def source(self, row: Row) -> str:
         """Who a row is from."""
@@ -212,7 +209,7 @@ def _row(records: list[Record]) -> Row:
 
 def _fill(standing: Standing, rows: Iterable[Row]) -> None:
     def order(row: Row) -> tuple[bool, float, str]:
-        return row.mean is None, standing.sign * (row.mean or 0.0), row.name
+        return row.mean is None, standing.problem.sign * (row.mean or 0.0), row.name
 
     for row in sorted(rows, key=order):
         (standing.verified if row.status == "verified" else standing.apart).append(row)
@@ -229,15 +226,19 @@ def _fill(standing: Standing, rows: Iterable[Row]) -> None:
 
 
 def _rank(rows: Sequence[Row]) -> None:
-    """From the best down, a row shares the rank of the first of its group, unless it is worse."""
-    leader = None
+    """From the best down, a row joins the rank above if it differs from none of its rows.
+
+    Were it held only to the first, one noisy row could tie all those beneath it.
+    """
+    group: list[Row] = []
     for place, row in enumerate(rows, 1):
-        if leader is None or _differ(leader, row):
-            leader, row.rank = row, place
-        row.rank = leader.rank
-    sharing = Counter(row.rank for row in rows)
-    for row in rows:
-        row.tied = sharing[row.rank] > 1
+        if any(_differ(member, row) for member in group):
+            group = []
+        row.rank = place - len(group)
+        row.near_best = row.rank > 1 and not _differ(rows[0], row)
+        if group:
+            group[0].tied = row.tied = True
+        group.append(row)
 
 
 def _differ(a: Row, b: Row) -> bool:

@@ -82,8 +82,10 @@ def render_tables(report: Report) -> dict[str, bytes]:
     )
     columns = ("suite", "entry", "aggregate", "low", "high", "scored", "problems")
     pages |= {
-        "results.csv": _csv(COLUMNS, map(dict.values, as_records(report.standings)), 10),
-        "suites.csv": _csv(columns, aggregates, 6),
+        "results.csv": _csv(
+            COLUMNS, map(dict.values, as_records(report.standings)), 10, report.seed
+        ),
+        "suites.csv": _csv(columns, aggregates, 6, report.seed),
         "tables.tex": _latex(report),
         "references.bib": _bibtex(report),
     }
@@ -134,12 +136,16 @@ def _markdown_table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _csv(columns: Sequence[str], rows: Iterable[Iterable[Any]], digits: int) -> str:
+def _csv(
+    columns: Sequence[str], rows: Iterable[Iterable[Any]], digits: int, seed: int | None
+) -> str:
     def text(value: Any) -> Any:
         if isinstance(value, str):
             return escaping.spreadsheet(value)
         return f"{value:.{digits}g}" if isinstance(value, float) else value
 
+    if seed is not None:
+        columns, rows = [*columns, "unofficial_seed"], ([*row, seed] for row in rows)
     stream = io.StringIO()
     csv.writer(stream, lineterminator="\n").writerows([columns, *(map(text, row) for row in rows)])
     return stream.getvalue()
@@ -147,27 +153,30 @@ def _csv(columns: Sequence[str], rows: Iterable[Iterable[Any]], digits: int) -> 
 
 def _latex(report: Report) -> str:
     parts = [f"% {MARK}. It needs \\usepackage{{booktabs,graphicx}} and references.bib.\n"]
-    if report.seed is not None:
-        parts.append(f"% These scores are on the streams of seed {report.seed}.\n")
+    notice = "" if report.seed is None else f" Unofficial: on the streams of seed {report.seed}."
+
+    def add(blocks: Sequence[Table], caption: str, label: str) -> None:
+        parts.append(_latex_table(blocks, caption + notice, label))
+
     for entry in sorted({row.name for each in report.standings for row in each.rows if row.entry}):
         words = f"Scores of {escaping.latex(entry)}, with 95\\% intervals. Bold: best, or tied."
         label = "entry-" + slug(entry).replace("_", "-")
-        parts.append(_latex_table([views.entry_table(report.standings, entry)], words, label))
+        add([views.entry_table(report.standings, entry)], words, label)
     for suite in report.suites:
         if suite.aggregates and suite.name != "all":
             name = escaping.latex(suite.name)
             matrix = views.suite_matrix(suite, lambda standing: "")
             words = f"Scores on the suite {name}, with 95\\% intervals. Bold: best, or tied."
-            parts.append(_latex_table([matrix], words, f"{slug(suite.name)}-scores"))
+            add([matrix], words, f"{slug(suite.name)}-scores")
             words = f"Normalised aggregate on the suite {name}."
-            parts.append(_latex_table([views.suite_table(suite)], words, slug(suite.name)))
+            add([views.suite_table(suite)], words, slug(suite.name))
     for standing in report.standings:
         problem, whole = standing.problem, views.rows_table(standing, standing.rows, brief=True)
         cited = f"~\\cite{{{_key(problem.citation)}}}" if problem.citation else ""
         words = f"{escaping.latex(problem.name)}{cited}. {escaping.latex(views.caption(standing))}"
         split = len(standing.verified)
         blocks = [whole._replace(rows=rows) for rows in (whole.rows[:split], whole.rows[split:])]
-        parts.append(_latex_table(blocks, words, slug(problem.name)))
+        add(blocks, words, slug(problem.name))
     return "\n".join(parts)
 
 

@@ -59,14 +59,14 @@ def _rank(row: Row) -> Cell:
     return Cell(f"{row.rank}{'=' * row.tied}", row.rank) if row.rank else Cell()
 
 
-def _training(row: Row) -> Cell:
+def _training(row: Row, brief: bool) -> Cell:
     if not row.trained:
         return Cell()
     steps, seconds, seeds = row.training("steps"), row.training("seconds"), len(row.records)
     parts = [
         "" if steps is None else f"{steps:,.0f} steps",
         "" if seconds is None else f"{seconds:,.0f} s",
-        row.hardware,
+        "" if brief else row.hardware,
         f"{seeds} seeds" if seeds > 1 else "",
         "uses the model" if row.uses_model else "model-free",
     ]
@@ -86,6 +86,8 @@ def _notes(standing: Standing, row: Row) -> Cell:
     if row.seed_deviation is not None:
         spread = f"{row.seed_deviation:.2g}"
         notes.append(f"deviation over seeds {spread}, simulation ± {row.score.half_width:.2g}")
+    if row.near_best:
+        notes.append("not told apart from the best")
     if _beyond_bound(standing, row):
         notes.append("beyond the proven bound")
     if row.records and all(record.result.deterministic for record in row.records):
@@ -94,7 +96,7 @@ def _notes(standing: Standing, row: Row) -> Cell:
 
 
 def _better(standing: Standing) -> str:
-    return "lower" if standing.sign > 0 else "higher"
+    return "lower" if standing.problem.sign > 0 else "higher"
 
 
 def _bound_cell(standing: Standing) -> Cell:
@@ -122,9 +124,10 @@ def rows_table(standing: Standing, rows: Sequence[Row], brief: bool = False) -> 
             "Gap to best": _share(row.gap_to_best),
             "Gap to bound": _share(row.gap_to_bound),
             "Status": Cell(row.status),
+            "Training": _training(row, brief),
+            "By": Cell(standing.source(row)),
         }
-        more = {"Training": _training(row), "By": Cell(standing.source(row))}
-        return main if brief else main | more | {"Notes": _notes(standing, row)}
+        return main if brief else main | {"Notes": _notes(standing, row)}
 
     return table_of(map(cells, rows))
 

@@ -175,7 +175,7 @@ class _Entrant:
         measured = replace(measured, warmup=stretch.warmup, length=stretch.length)
         if not stretch.settled or np.isnan(stretch.values).any():
             return measured
-        values = stretch.values * (-1 if request.problem.sense == "minimize" else 1) + 0.0
+        values = -request.problem.sign * stretch.values + 0.0
         elapsed = stretch.length * self.runs[-1].replications
         return replace(
             measured,

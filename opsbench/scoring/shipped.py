@@ -26,8 +26,12 @@ def shipped_policy(problem: Problem, name: str) -> Path | None:
     if name not in shipped_agents():
         return None
     if name not in agents_for(problem):
-        raise PolicyError(
-            f"no trained {name} ships for {problem.name}. "
-            f"Train one with `opsbench train PROBLEM --agent {name} --out DIR`."
-        )
+        raise none_ships(problem, name)
     return policy_path(shipped("baselines"), problem, name)
+
+
+def none_ships(problem: Problem, agent: str) -> PolicyError:
+    return PolicyError(
+        f"no trained {agent} ships for {problem.name}. "
+        f"Train one with `opsbench train PROBLEM --agent {agent} --out DIR`."
+    )

@@ -35,7 +35,7 @@ class Ran(NamedTuple):
 def cli(*arguments):
     ran = CliRunner().invoke(app, list(map(str, arguments)), env={"COLUMNS": "200"})
     if isinstance(ran.exception, OpsbenchError):
-        return Ran(1, ran.stdout, str(ran.exception))
+        return Ran(1, ran.stdout, ran.stderr + str(ran.exception))
     if not isinstance(ran.exception, SystemExit | None):
         raise ran.exception
     return Ran(ran.exit_code, ran.stdout, ran.stderr)

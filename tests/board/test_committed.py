@@ -43,9 +43,9 @@ def test_every_agent_with_shipped_settings_has_a_row_and_ships_its_median_seed(c
         assert bool(seeds) == listed == (agent in agents_for(problem)), (problem.name, agent)
         if not seeds:
             continue
-        [cell] = training_cells([problem], [agent], 1, shipped("leaderboard"))
-        assert all(cell.is_current(each.result) for each in seeds), cell.label
-        assert len(seeds) >= 5 or seeds[0].result.training.seconds >= 300, cell.label
+        cells = training_cells([problem], [agent], len(seeds), shipped("leaderboard"))
+        assert [cell.label for cell in cells if not cell.is_current()] == []
+        assert len(seeds) >= 5 or seeds[0].result.training.seconds >= 300, cells[0].label
         validation = {each.candidate().content: each.result.training.validation for each in seeds}
         median = statistics.median(each.result.training.validation for each in seeds)
         assert validation[shipped_policy(problem, agent).read_bytes()] == median

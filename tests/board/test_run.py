@@ -12,12 +12,13 @@ import pytest
 from distributed import LocalCluster
 
 import opsbench
+from opsbench.catalog import built_in_ids
 from opsbench.core.errors import OpsbenchError, ProblemError
 from opsbench.entries import candidate, cluster, formats
 from opsbench.entries.board import read_board
 from opsbench.entries.cluster import Task, Workers
 from opsbench.entries.formats import Result
-from opsbench.entries.suites import built_in_ids, keep_copy, select
+from opsbench.entries.suites import keep_copy, select
 from opsbench.families.queueing import baselines
 from opsbench.scoring.tuning import Settings
 from tests.board.boards import SHOP, cli, files_of, shop, sleep, weighted

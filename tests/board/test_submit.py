@@ -116,6 +116,7 @@ def test_bad_scores_are_refused(board, scores, rows, message):
         ({"links": 'https://example.org/"><b>'}, "links.0"),
         ({"name": "two\nlines"}, "name: a name must be one line"),
         ({"name": "cmu"}, "the name of a baseline"),
+        ({"name": " lbfs "}, "the name of a baseline"),
         ({"name": "adp"}, "the name of a baseline"),
         ({"policy": "cmu"}, "either a policy or a CSV"),
     ],
@@ -140,6 +141,30 @@ def test_an_entry_is_replaced_only_when_asked(board, scores):
     assert cli(*command, "--out", board, "--overwrite").code == 0
     assert row_of(board, "net").status == "self-reported"
     assert [path.name for path in (board / "entries").iterdir()] == ["net"]
+
+
+def test_the_printed_rank_is_among_the_whole_board(board):
+    (board / "results/cmu/damaged.json").write_text("{")
+    ran = cli("submit", SHOP, "--name=mine", "--policy=lbfs", "--out", board, "--json", "--jobs=1")
+    assert (ran.code, ran.data["rows"][0]["rank"], "damaged.json" in ran.err) == (0, 3, True)
+
+
+def test_one_policy_is_not_several_seeds(tmp_path):
+    with pytest.raises(OpsbenchError, match="cmu: one policy is given as 2 training seeds"):
+        opsbench.submit(SHOP, ["cmu", "lbfs", "cmu"], name="mine", out=tmp_path)
+
+
+def test_an_edited_problem_replaces_the_boards_only_when_asked(tmp_path, scores):
+    board, edited = tmp_path / "board", tmp_path / "shop.yaml"
+    edited.write_text(SHOP.read_text().replace("0.4", "0.5"))
+    opsbench.submit(SHOP, scores=scores, name="early", out=board)
+    before = files_of(board)
+    with pytest.raises(OpsbenchError, match="differs from the version on this board"):
+        opsbench.submit(edited, scores=scores, name="late", out=board)
+    assert files_of(board) == before
+    opsbench.submit(edited, scores=scores, name="late", out=board, overwrite=True)
+    read = read_board([board])
+    assert ([each.name for each in read.records], "stale" in read.faults[0]) == (["late"], True)
 
 
 def test_a_failed_replacement_keeps_the_old_entry(board, scores, monkeypatch):

@@ -70,6 +70,20 @@ def test_ties_come_from_the_paired_test():
     ]
 
 
+def test_a_noisy_row_ties_no_others_together_and_gains_no_rank():
+    precise = {name: [(A, mean + noise(0))] for name, mean in (("a", 10), ("b", 11), ("c", 12))}
+    for seeds, ranks in (((8, 11), [1, 1, 3, 4]), ((9, 16), [1, 2, 3, 3])):
+        [standing] = standings(**precise, noisy=[(A, mean + noise(0)) for mean in seeds])
+        assert [row.rank for row in standing.verified] == ranks
+    assert [row.name for row in standing.verified if row.near_best] == ["noisy"]
+
+
+def test_a_narrow_winner_is_not_certain_of_its_aggregate():
+    found = aggregates(steady=[(A, [10] * 32)], lucky=[(A, [mean] * 32) for mean in (8, 11.9)])
+    assert (found["lucky"].value, found["lucky"].low) == pytest.approx((1, 10 / 11.9))
+    assert (found["steady"].low, found["steady"].high) == pytest.approx((0.8, 1))
+
+
 def test_training_seeds_widen_the_interval_and_one_unstable_seed_costs_the_score():
     seeds = [(A, mean + noise(0, 0.001)) for mean in (9, 10, 11)]
     [standing] = standings(steady=seeds, shaky=[*seeds[:2], (A, [])])

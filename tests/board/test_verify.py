@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import opsbench
@@ -76,9 +77,20 @@ def test_a_baseline_must_repeat_to_rounding(board):
         assert check(path, "--streams=official").code == code
 
 
-def test_a_network_may_differ_by_a_few_flipped_decisions(board):
+def test_a_network_may_differ_by_a_few_flipped_decisions_only_when_that_is_allowed(board):
+    arguments = board / "entries/net", "--streams=official"
     entry_edit(board, lambda result: rewrite(result, result["values"] + noise(0, 1e-4)))
-    assert check(board / "entries/net", "--streams=official").code == 0
+    strict, lenient = check(*arguments), check(*arguments, "--allow-drift")
+    assert (strict.code, "--allow-drift" in strict.err) == (1, True)
+    assert (lenient.code, "drifted" in lenient.out, "verified" in lenient.out) == (0, True, False)
+    entry_edit(board, lambda result: rewrite(result, np.array(result["values"]) - 2e-4))
+    assert check(*arguments, "--allow-drift").code == 1
+
+
+def test_the_fault_of_a_row_that_is_asked_for_is_named(board):
+    entry_edit(board, lambda result: result.update(mean=0.61))
+    ran = check(board, "--entry=net")
+    assert (ran.code, "Was it edited?" in ran.err) == (1, True)
 
 
 def test_a_swapped_policy_file_fails(board):
@@ -126,9 +138,15 @@ def test_a_lucky_score_fails_on_fresh_streams_and_loses_its_rank_on_a_new_seed(b
     ran = check(board, "--streams=fresh", "--rerank", tmp_path / "new", "--no-shipped")
     assert (ran.code, ran.err.count("on fresh streams")) == (1, 1)
     fresh = opsbench.evaluate(SHOP, "lbfs", seed=7)
-    assert "seed 7" in (tmp_path / "new/README.md").read_text()
+    for name in ("README.md", "suites.md", "literature.md", "queueing.md"):
+        assert "seed 7" in (tmp_path / "new" / name).read_text()
+    latex = (tmp_path / "new/tables.tex").read_text()
+    assert latex.count("seed 7") == latex.count(r"\caption") > 0
+    for name in ("results.csv", "suites.csv"):
+        assert set(pd.read_csv(tmp_path / "new" / name).unofficial_seed) == {7}
     assert f"| 3= | lucky | {fresh} |" in (tmp_path / "new/queueing.md").read_text()
     assert "is a board" in check(board, "--rerank", board).err
+    assert "needs every result" in check(board, "--rerank", tmp_path / "one", "--entry=net").err
 
 
 def test_the_false_alarm_rate_holds_over_a_whole_board(monkeypatch):

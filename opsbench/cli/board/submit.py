@@ -14,6 +14,7 @@ from opsbench.cli.board.common import (
     SchedulerOption,
     print_standings,
     stop_on,
+    warn,
     workers_of,
 )
 from opsbench.cli.common import (
@@ -55,7 +56,7 @@ def submit(
     ] = None,
     out: OutOption = BOARD,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace an entry of the same name.")
+        bool, Option("--overwrite", help="Replace an entry of this name, or an edited problem.")
     ] = False,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
@@ -103,7 +104,7 @@ def submit(
             overwrite=overwrite,
             workers=workers,
         )
-    board = read_board([folder], with_shipped=True)
+    board = read_board([out], with_shipped=True)
     entered = {record.problem.id for record in board.records if record.name == name}
     standings = [each for each in standings_of(board) if each.problem.id in entered]
     if json:
@@ -112,7 +113,8 @@ def submit(
     else:
         print_standings(standings)
         print(f"Wrote {folder}")
-    stop_on(board.faults)
+    # Damage to other files is no failure of this entry.
+    (warn if entered else stop_on)(board.faults)
 
 
 def _spread(option: str, values: list[Any] | None, count: int) -> list[Any]:

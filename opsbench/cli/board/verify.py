@@ -51,6 +51,10 @@ def verify(
     shipped: Annotated[
         bool | None, Option(help="Take the shipped results too. Default: only with --rerank.")
     ] = None,
+    allow_drift: Annotated[
+        bool,
+        Option("--allow-drift", help="Pass an ONNX result that differs as another processor can."),
+    ] = False,
     time_limit: Annotated[
         float, Option(min=0, help="Seconds for one result of an entry. 0 is no limit.")
     ] = 3600,
@@ -67,13 +71,18 @@ def verify(
     from opsbench.entries.board import read_board
     from opsbench.report.tables import Report, render_tables, write_tables
 
-    if rerank and (streams == "official" or sample):
-        raise OpsbenchError("--rerank needs every result, on fresh streams")
+    if rerank and (streams == "official" or sample or entry):
+        raise OpsbenchError("--rerank needs every result of a problem, on fresh streams")
     if rerank and any((rerank / part).exists() for part in ("results", "entries")):
         raise OpsbenchError(f"{rerank} is a board. Name another folder for --rerank.")
     paths = paths or ([BOARD] if BOARD.is_dir() else [])
     board = read_board(paths, bool(rerank) or not paths if shipped is None else shipped)
-    records = _filtered(board.records, entry or [], problem or [])
+    try:
+        records = _filtered(board.records, entry or [], problem or [])
+    except OpsbenchError:
+        # The row that was asked for may be among these.
+        warn(board.faults)
+        raise
     if not records:
         stop_on(board.faults or ["found no result to verify"])
     seed = seed or random.SystemRandom().randrange(1, 2**32)
@@ -89,6 +98,7 @@ def verify(
             official=official,
             seed=fresh_seed,
             time_limit=time_limit,
+            allow_drift=allow_drift,
             on_check=finished.append,
         )
     failures = _failures(checks)
@@ -119,7 +129,7 @@ def _shown_if_stopped() -> Iterator[list["Check"]]:
     try:
         yield finished
     except KeyboardInterrupt:
-        passed = [f"{check.record.place}: verified" for check in finished if not check.failure]
+        passed = [f"{each.record.place}: {each.status}" for each in finished if not each.failure]
         warn([*passed, *_failures(finished), "Stopped. The other results were not checked."])
         raise
 
