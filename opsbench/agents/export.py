@@ -21,7 +21,7 @@ from opsbench.core.files import write_atomically
 from opsbench.core.model import Model
 from opsbench.families import FAMILIES
 from opsbench.scoring.onnx_policy import OPTIONS_KEY, parse_onnx
-from opsbench.scoring.user_policies import check_spaces, normaliser_of
+from opsbench.scoring.sb3_policy import check_raw_observations, check_spaces, normaliser_of
 
 
 def export_onnx(
@@ -42,7 +42,7 @@ def export_onnx(
     sampled: draw from the policy's distribution, in place of taking its most likely action.
     masked: never choose what the action mask rules out. By default, only for MaskablePPO.
     normalize: the `VecNormalize` or `NormalizeObservation` wrapper that it was trained behind.
-        An SB3 model that still has its env needs none.
+        An SB3 model that still has its env needs none. False says that there was none.
     options: the env options that it was trained with.
     """
     content = onnx_bytes(agent, problem, sampled, masked, normalize, options)
@@ -62,7 +62,9 @@ def onnx_bytes(
     model = FAMILIES[loaded.family].model(loaded, options or {})
     network = agent
     if hasattr(agent, "get_vec_normalize_env"):
-        network, normalize = _Sb3Head(agent, model), normalize or normaliser_of(agent)
+        network = _Sb3Head(agent, model)
+        if normalize is None and (normalize := normaliser_of(agent)) is None:
+            check_raw_observations(agent, model)
         if masked is None:
             masked = "action_masks" in inspect.signature(agent.predict).parameters
     elif not isinstance(agent, nn.Module):
@@ -78,7 +80,8 @@ def onnx_bytes(
         actor(**example)
         proto = _traced(actor, example)
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
+        # The exporter's own error gives only advice, and is raised from the one with the cause.
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise PolicyError(f"cannot export the {name} for {loaded.name}: {cause}") from error
     # The exporter notes the path and source line of every operation.
     graph = proto.graph
@@ -161,7 +164,7 @@ class _Actor(nn.Module):
 
 
 def _normalizer(wrapper: Any) -> Callable[[Tensor], Tensor]:
-    if wrapper is None or not getattr(wrapper, "norm_obs", True):
+    if not wrapper or not getattr(wrapper, "norm_obs", True):
         return lambda observation: observation
     if not hasattr(wrapper, "obs_rms"):
         raise PolicyError("normalize must be a VecNormalize or a NormalizeObservation wrapper")

@@ -6,7 +6,7 @@ names among its parameters. Further keywords of the wrappers are env options.
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from opsbench.core.errors import PolicyError
 from opsbench.core.model import Model
 from opsbench.core.policy import Act, Batched, Compiled, Policy
 from opsbench.scoring import numba_policy
+from opsbench.scoring.sb3_policy import from_sb3
 
 
 def batched(function: Any, *, memory: int = 0, pure: bool = False, **options: Any) -> Policy:
@@ -24,7 +25,7 @@ def batched(function: Any, *, memory: int = 0, pure: bool = False, **options: An
     `pure` promises that an observation always gets the same action, so answers may be reused.
     """
     if hasattr(function, "predict") and hasattr(function, "observation_space"):
-        return _from_sb3(function, options)
+        return from_sb3(function, options)
     if is_torch_module(function):
         raise PolicyError(
             f"the {_name(function)} is a torch module. Score the file that "
@@ -114,73 +115,6 @@ def _from_function(
         start=start,
         pure=pure,
     )
-
-
-class _Statistics(NamedTuple):
-    """Those of a `NormalizeObservation` wrapper, under the names that `VecNormalize` uses."""
-
-    obs_rms: Any
-    epsilon: float
-
-    def normalize_obs(self, seen: Observations) -> Any:
-        return np.float32((seen - self.obs_rms.mean) / np.sqrt(self.obs_rms.var + self.epsilon))
-
-
-def check_spaces(agent: Any, model: Model[Any, Any], advice: str) -> None:
-    trained = agent.observation_space.shape, agent.action_space
-    if trained != (needed := (model.observation_space.shape, model.action_space)):
-        raise PolicyError(
-            f"the {type(agent).__name__} has observation shape and actions {trained}, but "
-            f"{model.problem.name} has {needed}. {advice}"
-        )
-
-
-def normaliser_of(agent: Any) -> Any:
-    """An SB3 model's `VecNormalize`, or the `NormalizeObservation` of its first env, or None."""
-    from gymnasium.wrappers import NormalizeObservation
-    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
-
-    outer, envs = agent.get_vec_normalize_env(), getattr(agent.get_env(), "unwrapped", None)
-    reachable = isinstance(envs, DummyVecEnv) or (
-        isinstance(envs, SubprocVecEnv) and not envs.closed
-    )
-    if not (envs and reachable and envs.env_is_wrapped(NormalizeObservation, 0)[0]):
-        return outer
-    if outer and outer.norm_obs:
-        raise PolicyError(
-            f"the {type(agent).__name__} is behind both VecNormalize and NormalizeObservation"
-        )
-    return _Statistics(*(envs.get_attr(name, 0)[0] for name in _Statistics._fields))
-
-
-def _from_sb3(agent: Any, options: dict[str, Any]) -> Policy:
-    """The model's most likely action, behind the observation normalisation it was trained with."""
-    name = type(agent).__name__
-    masked = "action_masks" in inspect.signature(agent.predict).parameters
-    normaliser = normaliser_of(agent) if hasattr(agent, "get_vec_normalize_env") else None
-
-    def start(model: Model[Any, Any], rng: np.random.Generator) -> Act:
-        check_spaces(agent, model, "Pass any env options: opsbench.batched(model, **options).")
-        hidden = None
-
-        def act(seen: Observations, mask: Bools, kept: Floats) -> Any:
-            nonlocal hidden
-            actions, hidden = agent.predict(
-                normaliser.normalize_obs(seen) if normaliser else seen,
-                state=hidden,
-                episode_start=kept[:, 0] == 0,
-                deterministic=True,
-                **({"action_masks": mask} if masked else {}),
-            )
-            kept[:] = 1
-            return actions
-
-        return act
-
-    # Only Stable-Baselines3's own models without an LSTM are known to keep nothing between calls.
-    pure = type(agent).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
-    pure = pure and not hasattr(agent.policy, "lstm_actor")
-    return Batched(name=name, options=options, masked=masked, memory=1, start=start, pure=pure)
 
 
 def _name(function: Any) -> str:

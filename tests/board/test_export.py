@@ -148,6 +148,42 @@ def test_an_sb3_model_keeps_gymnasiums_normalisation(tmp_path):
     assert ours.values == expected.values != ()
 
 
+STOCK = "opsbench/MakeToStock-v0"
+WRAPPED = {
+    "VecNormalize": lambda: VecNormalize(SB3VecEnv(STOCK, 1)),
+    "NormalizeObservation": lambda: gym.wrappers.NormalizeObservation(gym.make(STOCK)),
+    "rewards only": lambda: VecNormalize(SB3VecEnv(STOCK, 1), norm_obs=False),
+    "plain": lambda: SB3VecEnv(STOCK, 1),
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPED)
+@pytest.mark.parametrize(
+    ("algorithm", "settings"), [(PPO, {"n_steps": 64, "n_epochs": 1}), (DQN, {"buffer_size": 64})]
+)
+def test_a_saved_model_that_lost_its_normaliser_is_refused(tmp_path, algorithm, settings, wrapper):
+    algorithm("MlpPolicy", WRAPPED[wrapper](), **settings, **small()).learn(64).save(tmp_path / "a")
+    agent = algorithm.load(tmp_path / "a", device="cpu")
+    if wrapper in ("plain", "rewards only"):
+        assert opsbench.evaluate(STOCK, agent, precision=0.2, seed=1, jobs=1).steps > 0
+        return
+    with pytest.raises(PolicyError, match="lost its normaliser"):
+        opsbench.evaluate(STOCK, agent)
+    with pytest.raises(PolicyError, match="lost its normaliser"):
+        opsbench.submit(STOCK, agent, name="loaded", out=tmp_path)
+    if (algorithm, wrapper) == (PPO, "VecNormalize"):
+        assert opsbench.export_onnx(agent, STOCK, tmp_path / "a.onnx", normalize=False).exists()
+
+
+def test_the_cause_of_a_failed_export_is_named(tmp_path):
+    class Branching(torch.nn.Module):
+        def forward(self, seen):
+            return seen if seen.sum() > 0 else -seen
+
+    with pytest.raises(PolicyError, match=r"cannot export the Branching .*data-dependent"):
+        opsbench.export_onnx(Branching(), SHOP, tmp_path / "a.onnx")
+
+
 def test_a_module_of_the_wrong_shape_is_refused(tmp_path):
     with pytest.raises(PolicyError, match=r"puts out 5 .* Expected 2 logits"):
         opsbench.export_onnx(torch.nn.Linear(2, 5), SHOP, tmp_path / "a.onnx")
