@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -111,12 +112,17 @@ def reranked(board: Board, checks: Sequence[Check]) -> Board:
     lost = [check for check in checks if check.fresh is None]
     rows = {(check.record.problem.id, check.record.name) for check in lost}
     records = [
-        replace(record, result=fresh.model_copy(update={"training": record.result.training}))
+        replace(record, result=fresh.model_copy(update=_identity(record.result)))
         for record, fresh in ((check.record, check.fresh) for check in checks)
         if fresh and (record.problem.id, record.name) not in rows
     ]
     faults = [f"{check.record.place}: {check.failure}" for check in lost if check.failure]
     return Board(records, board.bounds, board.faults + faults)
+
+
+def _identity(result: Result) -> dict[str, Any]:
+    """A simulation names a policy by its file, which would part an agent's seeds into rows."""
+    return {"policy": result.policy, "training": result.training}
 
 
 def deviations(count: int, degrees: int = 10**6) -> float:

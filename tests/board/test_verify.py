@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import opsbench
+from opsbench.core.files import shipped
 from opsbench.entries import formats, verify
 from opsbench.entries.formats import Origin, Result
 from tests.board.boards import SHOP, cli, edit, made_up, noise, put_entry, shop, weighted
@@ -147,6 +148,15 @@ def test_a_lucky_score_fails_on_fresh_streams_and_loses_its_rank_on_a_new_seed(b
     assert f"| 3= | lucky | {fresh} |" in (tmp_path / "new/queueing.md").read_text()
     assert "is a board" in check(board, "--rerank", board).err
     assert "needs every result" in check(board, "--rerank", tmp_path / "one", "--entry=net").err
+
+
+def test_a_new_seed_keeps_an_agents_seeds_in_one_row(tmp_path):
+    seeds = sorted(shipped("leaderboard").glob("results/deeptop/MakeToStock-v0.seed-[01].json"))
+    ran = check(*seeds, "--streams=fresh", "--no-shipped", "--json", "--rerank", tmp_path)
+    rows = pd.read_csv(tmp_path / "results.csv").query("status == 'verified'")
+    assert (list(rows.entry), list(rows.training_seeds)) == (["deeptop"], [2])
+    fresh = [result["fresh"]["mean"] for result in ran.data["results"]]
+    assert rows["mean"].item() == pytest.approx(np.mean(fresh))
 
 
 def test_the_false_alarm_rate_holds_over_a_whole_board(monkeypatch):
