@@ -87,6 +87,12 @@ def read_board(paths: Sequence[Path], with_shipped: bool = False) -> Board:
     return board
 
 
+def with_all_seeds(files: Sequence[Path]) -> list[Path]:
+    """These result files, and those of their rows' other training seeds."""
+    rows, folders = set(map(_row_of, files)), {file.parent for file in files}
+    return sorted(file for each in folders for file in each.glob("*.json") if _row_of(file) in rows)
+
+
 def stored_bound(board: Path, problem: Problem) -> Bound | None:
     """The shipped bound comes first, so that a board cannot loosen it."""
     paths = (formats.bound_path(folder, problem) for folder in (shipped("leaderboard"), board))

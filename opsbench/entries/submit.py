@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import unicodedata
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -50,13 +51,16 @@ def submit(
     """
     if (policy is None) == (scores is None):
         raise OpsbenchError("give either a policy or a CSV file of scores")
-    name = " ".join(filter(None, name.split(" ")))
+    name = " ".join(filter(None, unicodedata.normalize("NFC", name).split(" ")))
     about = {"format": 1, "name": name, "uses_model": uses_model, "description": description}
     about |= {"authors": _listed(authors), "links": _listed(links)}
     validated(Entry, about, "")
     check_entry_name(name)
     board = Path(out)
     folder = board / "entries" / formats.slug(name)
+    for other in board.glob("entries/*"):
+        if other.name != folder.name and other.name.lower() == folder.name.lower():
+            raise OpsbenchError(f'"{name}" and {other} would be one folder on macOS and Windows')
     if folder.exists() and not overwrite:
         raise _taken(folder)
     chosen, candidates = select(_listed(problems)), []
@@ -182,11 +186,14 @@ def _scored(
 ) -> list[Result]:
     results = _finished(candidates, workers, board)
     for position, result in results.items():
-        origin = result.policy
+        origin, training = result.policy, trainings[position]
         if origin.kind != "baseline":
             # The folders of the submitter's machine are not for publication.
             origin = origin.model_copy(update={"name": Path(origin.name).name})
-        changes = {"training": trainings[position], "policy": origin}
+        elif "{" not in origin.name:
+            # With no settings given, all that it knows comes from the problem's file.
+            training = training.model_copy(update={"uses_model": True})
+        changes = {"training": training, "policy": origin}
         results[position] = result.model_copy(update=changes)
     return [results[position] for position in range(len(candidates))]
 
@@ -223,7 +230,10 @@ def _reported_result(row: Row, problem: Problem, source: str) -> Result:
 
 
 def _taken(folder: Path) -> OpsbenchError:
-    return OpsbenchError(f"{folder} exists. Choose another name, or replace it with --overwrite.")
+    return OpsbenchError(
+        f"{folder} exists. Choose another name, or replace it with --overwrite, "
+        "which keeps none of its results on any problem."
+    )
 
 
 def _publish(

@@ -21,6 +21,11 @@ _LATEX |= {
     "*": "{*}",
     "±": r"$\pm$",
 }
+# pdfLaTeX stops at a Greek letter, and the names of methods often have one.
+_GREEK = """αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu µmu
+νnu ξxi πpi ρrho σsigma τtau υupsilon φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda
+ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega"""  # noqa: RUF001
+_LATEX |= {word[0]: f"$\\{word[1:]}$" for word in _GREEK.split()}
 
 
 def markdown(text: str) -> str:

@@ -165,6 +165,7 @@ def test_each_seed_is_a_cell_and_the_median_on_the_tuning_streams_ships(drifter,
     assert (row["status"], row["training_seeds"], row["uses_model"]) == ("verified", 3, True)
     assert row["mean"] == pytest.approx(np.mean(means))
     assert row["seed_deviation"] == pytest.approx(np.std(means, ddof=1))
+    assert row in cli(*arguments, "--seeds=1").data["rows"]
     assert row["simulation_half_width"] < row["half_width"]
     median = sorted(results, key=lambda result: result["training"]["validation"])[1]
     kept = board / "results/ppo/policies" / f"{median['policy']['digest'][:16]}.onnx"

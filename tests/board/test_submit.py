@@ -149,6 +149,22 @@ def test_the_printed_rank_is_among_the_whole_board(board):
     assert (ran.code, ran.data["rows"][0]["rank"], "damaged.json" in ran.err) == (0, 3, True)
 
 
+def test_a_baseline_as_it_ships_is_not_model_free(tmp_path):
+    for name, policy in (("plain", "cmu"), ("set", "priority {order: [fast, slow]}")):
+        opsbench.submit(SHOP, policy, name=name, out=tmp_path)
+        assert row_of(tmp_path, name).uses_model == (name == "plain")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [("Gr\u00f6\u00dfe", " Gro\u0308\u00dfe", "exists"), ("net", "NET", "would be one folder")],
+)
+def test_names_that_look_alike_clash(tmp_path, scores, first, second, message):
+    opsbench.submit(SHOP, scores=scores, name=first, out=tmp_path)
+    with pytest.raises(OpsbenchError, match=message):
+        opsbench.submit(SHOP, scores=scores, name=second, out=tmp_path)
+
+
 def test_one_policy_is_not_several_seeds(tmp_path):
     with pytest.raises(OpsbenchError, match="cmu: one policy is given as 2 training seeds"):
         opsbench.submit(SHOP, ["cmu", "lbfs", "cmu"], name="mine", out=tmp_path)

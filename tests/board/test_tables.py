@@ -12,6 +12,7 @@ from opsbench.entries import board as boards
 from opsbench.entries import formats
 from opsbench.entries.board import Board, Record, read_board
 from opsbench.entries.formats import Entry
+from opsbench.report import escaping
 from opsbench.report.aggregate import suites_from
 from opsbench.report.standings import standings_of
 from tests.board.boards import (
@@ -245,6 +246,10 @@ def test_names_stay_text(board):
         assert {len(re.findall(r"(?<!\\)&", row)) for row in rows} == {len(block[0]) - 1}
     [key] = re.findall(r"\\cite\{(.*?)\}", latex)
     assert f"@misc{{{key}," in (board / "references.bib").read_text()
+
+
+def test_greek_letters_are_symbols_in_latex():
+    assert escaping.latex("c\u03bc-\u0394") == r"c$\mu$-$\Delta$"
 
 
 def test_an_entry_cannot_borrow_the_scores_of_another_familys_baseline(tmp_path):

@@ -51,7 +51,7 @@ def run(
     """
     from opsbench.entries import run as runs
     from opsbench.entries import training
-    from opsbench.entries.board import read_board
+    from opsbench.entries.board import read_board, with_all_seeds
     from opsbench.entries.suites import select
     from opsbench.report.standings import as_records, standings_of
 
@@ -71,8 +71,8 @@ def run(
         )
     if ship and not report.failures:
         training.ship(training.training_cells(chosen, agents, seeds, out), ship)
-    files = report.written + report.current
-    board = read_board([path for path in files if path.parent != out / "bounds"])
+    results = [path for path in report.written + report.current if path.parent != out / "bounds"]
+    board = read_board(with_all_seeds(results))
     standings, failures = standings_of(board), sorted(report.failures) + board.faults
     if json:
         paths = {key: sorted(map(str, getattr(report, key))) for key in ("written", "current")}
