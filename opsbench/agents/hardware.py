@@ -1,4 +1,4 @@
-"""The device and the threads that a run trains on."""
+"""The device and the threads that a run trains on, and the time that it takes there."""
 
 import platform
 import re
@@ -6,8 +6,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from time import process_time
 
 import torch
+from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from opsbench.core.errors import OpsbenchError
@@ -36,6 +38,27 @@ def own_torch(threads: int) -> Iterator[None]:
             yield
         finally:
             torch.set_num_threads(before)
+
+
+class Compiling(event.Listener):  # type: ignore[misc]
+    """The processor time that Numba spends, which depends on its cache and not on the agent."""
+
+    def __init__(self) -> None:
+        self.seconds, self._depth = 0.0, 0
+
+    def on_start(self, _: event.Event) -> None:
+        self.seconds -= 0 if self._depth else process_time()
+        self._depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self._depth -= 1
+        self.seconds += 0 if self._depth else process_time()
+
+
+@contextmanager
+def compiling() -> Iterator[Compiling]:
+    with event.install_listener("numba:compiler_lock", Compiling()) as listener:
+        yield listener
 
 
 def described(device: torch.device, threads: int) -> str:

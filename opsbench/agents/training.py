@@ -36,6 +36,7 @@ class _Log:
     processor_seconds: float = 0.0
     clock_seconds: float = 0.0
     curve: list[tuple[float, float]] = field(default_factory=list)
+    hardware: list[str] = field(default_factory=list)
 
 
 def train(
@@ -68,7 +69,8 @@ def train(
         learner = start(problem, agent, seed=seed, settings=given, device=device)
         run = _Run(learner, agent, seed, folder)
         most_steps = learner.settings.steps if minutes is None or "steps" in given else math.inf
-        run.spend(most_steps, 60 * (minutes or math.inf), progress)
+        machine = hardware.described(learner.device, jobs)
+        run.spend(most_steps, 60 * (minutes or math.inf), machine, progress)
         if not learner.has_updated:
             raise OpsbenchError(
                 f"{agent} made no update in {learner.steps:,} steps, for it first only gathers "
@@ -85,7 +87,7 @@ def train(
         "seed": seed,
         "steps": int(learner.steps),
         "seconds": round(log.processor_seconds, 1),
-        "hardware": hardware.described(learner.device, jobs),
+        "hardware": "; ".join(log.hardware or [machine]),
         "uses_model": learner.uses_model,
         "validation": loaded.sign * loss,
     }
@@ -141,7 +143,7 @@ class _Run:
         checkpoints.restore(self.learner, saved)
         self.log = _Log(**saved["log"])
 
-    def spend(self, steps: float, seconds: float, progress: Progress) -> None:
+    def spend(self, steps: float, seconds: float, machine: str, progress: Progress) -> None:
         learner, log, saved_at = self.learner, self.log, monotonic()
 
         def spent() -> float:
@@ -151,9 +153,11 @@ class _Run:
             log.rounds += 1
             _seed_torch(self.seed, log.rounds)
             clock, processor = monotonic(), process_time()
-            score = float(learner.improve(spent()))
+            with hardware.compiling() as compiler:
+                score = float(learner.improve(spent()))
             log.clock_seconds += monotonic() - clock
-            log.processor_seconds += process_time() - processor
+            log.processor_seconds += process_time() - processor - compiler.seconds
+            log.hardware = list(dict.fromkeys([*log.hardware, machine]))
             if math.isfinite(score):
                 log.curve.append((int(learner.steps), score))
             if spent() >= 1 or monotonic() - saved_at >= CHECKPOINT_SECONDS:

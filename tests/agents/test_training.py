@@ -7,11 +7,12 @@ import sys
 import numpy as np
 import pytest
 import torch
+from numba.core.compiler_lock import global_compiler_lock
 from torch import nn
 
 import opsbench
 from opsbench import agents
-from opsbench.agents import checkpoints, learner, recipes, training
+from opsbench.agents import checkpoints, hardware, learner, recipes, training
 from opsbench.agents.learner import Learner
 from opsbench.core.errors import DivergedError, OpsbenchError, PolicyError
 from opsbench.entries.board import read_board
@@ -110,6 +111,28 @@ def test_the_command_writes_a_policy_a_curve_and_its_cost(drifter, tmp_path):
     steps, spent = np.loadtxt(out / "curve.csv", delimiter=",", skiprows=1).T
     assert steps.tolist() == [10, 20, 30, 40, 50]
     assert spent == pytest.approx([0, 1 / 3, 2 / 3, 0.6, 0.8])
+
+
+def test_compiling_is_not_counted_as_training(drifter, tmp_path, monkeypatch):
+    now, improve = [0.0], Drifter.improve
+
+    def slowly(learner, done):
+        now[0] += 1
+        with global_compiler_lock, global_compiler_lock:
+            now[0] += 100
+        return improve(learner, done)
+
+    monkeypatch.setattr(Drifter, "improve", slowly)
+    for module in (training, hardware):
+        monkeypatch.setattr(module, "process_time", lambda: now[0])
+    assert opsbench.train(SHOP, "ppo", tmp_path / "a").seconds == 5
+
+
+def test_a_finished_run_keeps_the_hardware_that_trained_it(drifter, tmp_path):
+    first = opsbench.train(SHOP, "ppo", tmp_path / "a").hardware
+    assert opsbench.train(SHOP, "ppo", tmp_path / "a", jobs=2).hardware == first
+    both = opsbench.train(SHOP, "ppo", tmp_path / "a", jobs=2, steps=60).hardware
+    assert both == f"{first}; {first.replace('1 core', '2 cores')}"
 
 
 def test_minutes_alone_lift_the_budget_of_steps(drifter, tmp_path, monkeypatch):
