@@ -72,6 +72,31 @@ def test_an_sb3_model_is_scored_by_its_likeliest_action():
         opsbench.evaluate("Reentrant-6-v0", model)
 
 
+def test_two_policy_files_keep_their_own_neighbours(tmp_path):
+    for choice in "01":
+        (tmp_path / choice).mkdir()
+        (tmp_path / choice / "weights.py").write_text(f"CHOICE = {choice}")
+        text = "import weights\ndef act(seen): return [[weights.CHOICE, 0]] * len(seen)"
+        (tmp_path / choice / "policy.py").write_text(text)
+    found = opsbench.compare(CROSS, *(f"{tmp_path / choice / 'policy.py'}:act" for choice in "01"))
+    assert found.mean == opsbench.compare(CROSS, "fbfs", "lbfs").mean != 0
+
+
+def test_a_compiled_policy_starts_from_a_blank_action():
+    def sometimes(seen, action):
+        if seen[1] > 1:
+            action[0] = 1
+
+    expected = opsbench.evaluate(CROSS, lambda seen: np.c_[seen[:, 1] > 1, np.zeros(len(seen))])
+    assert opsbench.evaluate(CROSS, opsbench.compiled(sometimes)).values == expected.values
+
+
+@pytest.mark.parametrize("function", [lambda seen, action, memory: None, lambda seen, action: None])
+def test_a_compiled_policy_cannot_take_the_mask_for_its_memory(function):
+    with pytest.raises(PolicyError, match="mask, memory and stream in that order"):
+        opsbench.compiled(function, memory=1)
+
+
 def out_of_range(seen, action):
     action[0] = np.argmax(seen * 2) + 2
 

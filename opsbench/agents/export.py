@@ -1,7 +1,6 @@
 """A torch module or a Stable-Baselines3 model as an ONNX policy."""
 
 import copy
-import inspect
 import json
 import logging
 import os
@@ -20,8 +19,8 @@ from opsbench.core.errors import PolicyError
 from opsbench.core.files import write_atomically
 from opsbench.core.model import Model
 from opsbench.families import FAMILIES
+from opsbench.scoring import sb3_policy
 from opsbench.scoring.onnx_policy import OPTIONS_KEY, parse_onnx
-from opsbench.scoring.sb3_policy import check_raw_observations, check_spaces, normaliser_of
 
 
 def export_onnx(
@@ -43,7 +42,7 @@ def export_onnx(
     masked: never choose what the action mask rules out. By default, only for MaskablePPO.
     normalize: the `VecNormalize` or `NormalizeObservation` wrapper that it was trained behind.
         An SB3 model that still has its env needs none. False says that there was none.
-    options: the env options that it was trained with.
+    options: the env options that it was trained with, unless it is an SB3 model with its env.
     """
     content = onnx_bytes(agent, problem, sampled, masked, normalize, options)
     write_atomically(Path(path), content)
@@ -59,14 +58,14 @@ def onnx_bytes(
     options: dict[str, Any] | None = None,
 ) -> bytes:
     loaded, name = load(problem), type(agent).__name__
-    model = FAMILIES[loaded.family].model(loaded, options or {})
+    model = FAMILIES[loaded.family].model(loaded, sb3_policy.options_of(agent) | (options or {}))
     network = agent
     if hasattr(agent, "get_vec_normalize_env"):
         network = _Sb3Head(agent, model)
-        if normalize is None and (normalize := normaliser_of(agent)) is None:
-            check_raw_observations(agent, model)
+        if normalize is None and (normalize := sb3_policy.normaliser_of(agent)) is None:
+            sb3_policy.check_raw_observations(agent, model)
         if masked is None:
-            masked = "action_masks" in inspect.signature(agent.predict).parameters
+            masked = sb3_policy.takes_masks(agent)
     elif not isinstance(agent, nn.Module):
         raise PolicyError(f"a {name} is neither a torch module nor a Stable-Baselines3 model")
     actor = _Actor(copy.deepcopy(network).cpu(), model, normalize).eval()
@@ -87,8 +86,7 @@ def onnx_bytes(
     graph = proto.graph
     for part in (proto, graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         del part.metadata_props[:]
-    chosen = model.options.model_dump(mode="json", exclude_defaults=True)
-    proto.metadata_props.add(key=OPTIONS_KEY, value=json.dumps(chosen))
+    proto.metadata_props.add(key=OPTIONS_KEY, value=json.dumps(model.chosen_options))
     content: bytes = proto.SerializeToString()
     parse_onnx(content, f"the exported {name}")
     return content
@@ -180,7 +178,7 @@ class _Sb3Head(nn.Module):
     def __init__(self, agent: Any, model: Model[Any, Any]) -> None:
         super().__init__()
         name, policy = type(agent).__name__, agent.policy
-        check_spaces(agent, model, "Pass the env options that it was trained with.")
+        sb3_policy.check_spaces(agent, model, "Pass the env options that it was trained with.")
         if hasattr(policy, "lstm_actor") or agent.use_sde:
             raise PolicyError(f"the {name} is recurrent or uses gSDE, and cannot be exported")
         self.space, self.squashed = agent.action_space, policy.squash_output

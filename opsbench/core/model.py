@@ -107,6 +107,11 @@ class Model(ABC, Generic[Spec, Chosen]):
             place, message = explain(error, options)
             raise OpsbenchError(f"{problem.id}: env option {place[0]}: {message}") from None
 
+    @property
+    def chosen_options(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        return self.options.model_dump(mode="json", exclude_defaults=True)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.problem, dict(self.options))
 

@@ -215,6 +215,10 @@ class OnEngine:
         """The validated problem file, with every parameter of the model."""
         return self.engine.model.problem
 
+    @property
+    def chosen_options(self) -> dict[str, Any]:
+        return self.engine.model.chosen_options
+
     def get_state(self) -> dict[str, Any]:
         """A copy of the whole state, random streams included."""
         return self.engine.get_state()

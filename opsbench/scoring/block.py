@@ -57,8 +57,8 @@ class Block:
         """Take every lane's action from a policy in Python. `stepping` marks lanes that use it."""
         ports = self.lanes.ports
         # The policy gets copies, which it may keep or change.
-        memory = ports.memory.copy()
-        self.lanes.put_actions(self._act(ports.observation.copy(), ports.mask, memory), self._shape)
+        mask, memory = ports.mask.copy() if self.policy.masked else ports.mask, ports.memory.copy()
+        self.lanes.put_actions(self._act(ports.observation.copy(), mask, memory), self._shape)
         if memory.size:
             # A lane that waits for the others takes no step, so it remembers none.
             np.copyto(ports.memory, memory, where=stepping())

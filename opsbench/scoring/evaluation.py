@@ -165,7 +165,7 @@ class _Entrant:
             steps=sum(run.steps for run in self.runs) + (drainage.steps if drainage else 0),
             official=request.official,
             seed=request.seed,
-            options=model.options.model_dump(exclude_defaults=True),
+            options=model.chosen_options,
         )
         if self.finding == "unstable":
             return unstable

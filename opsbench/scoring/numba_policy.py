@@ -72,4 +72,6 @@ def _lower_call(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 def decide(
     entry: int, seen: Observations, mask: Bools, memory: Floats, stream: Streams, action: Floats
 ) -> None:
+    for place in range(len(action)):
+        action[place] = 0
     _call(entry, seen, action, mask, memory, stream)

@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
 
 from opsbench.core.errors import PolicyError
@@ -36,6 +37,26 @@ def resolve(problem: Problem, policy: Any, jobs: int = 1) -> Policy:
     return resolve(problem, imported(text), jobs)
 
 
+class _Siblings:
+    """The modules beside a policy's file. Another policy's folder may have the same names."""
+
+    def __init__(self) -> None:
+        self.folder = ""
+        self.names: set[str] = set()
+
+    def move_to(self, folder: Path) -> None:
+        for name in [name for name in sys.modules if name.partition(".")[0] in self.names]:
+            del sys.modules[name]
+        if self.folder in sys.path:
+            sys.path.remove(self.folder)
+        self.folder = str(folder)
+        self.names = {each.name for each in iter_modules([self.folder])} - sys.modules.keys()
+        sys.path.insert(0, self.folder)
+
+
+_SIBLINGS = _Siblings()
+
+
 def imported(text: str) -> Any:
     """The object that `module:object` or `file.py:object` names."""
     source, _, name = text.rpartition(":")
@@ -46,8 +67,10 @@ def imported(text: str) -> Any:
         )
     is_file = source.endswith(".py")
     # The user's own modules are found as they would be by `python file.py` or `python -m`.
-    if (folder := str(Path(source).parent.resolve() if is_file else Path.cwd())) not in sys.path:
-        sys.path.append(folder)
+    if is_file:
+        _SIBLINGS.move_to(Path(source).parent.resolve())
+    elif str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
     try:
         names = runpy.run_path(source) if is_file else vars(import_module(source))
         first, *attributes = name.split(".")

@@ -30,22 +30,49 @@ def check_spaces(agent: Any, model: Model[Any, Any], advice: str) -> None:
         )
 
 
-def normaliser_of(agent: Any) -> Any:
-    """An SB3 model's `VecNormalize`, or the `NormalizeObservation` of its first env, or None."""
-    from gymnasium.wrappers import NormalizeObservation
-    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+def _envs_of(agent: Any) -> Any:
+    """The innermost `VecEnv` of a model, if it has one that still answers."""
+    envs = getattr(agent.get_env(), "unwrapped", None) if hasattr(agent, "get_env") else None
+    return None if getattr(envs, "closed", False) else envs
 
-    outer, envs = agent.get_vec_normalize_env(), getattr(agent.get_env(), "unwrapped", None)
-    reachable = isinstance(envs, DummyVecEnv) or (
-        isinstance(envs, SubprocVecEnv) and not envs.closed
-    )
-    if not (envs and reachable and envs.env_is_wrapped(NormalizeObservation, 0)[0]):
-        return outer
-    if outer and outer.norm_obs:
+
+def options_of(agent: Any) -> dict[str, Any]:
+    """The env options that a model was trained with, as far as its env tells."""
+    envs = _envs_of(agent)
+    return envs.get_attr("chosen_options", 0)[0] if envs and envs.has_attr("chosen_options") else {}
+
+
+def takes_masks(agent: Any) -> bool:
+    return "action_masks" in inspect.signature(agent.predict).parameters
+
+
+def normaliser_of(agent: Any) -> Any:
+    """A model's `VecNormalize`, or the `NormalizeObservation` of its first env, or None."""
+    from gymnasium import ActionWrapper, ObservationWrapper
+    from gymnasium.wrappers import NormalizeObservation, TransformObservation
+
+    name, outer, envs = type(agent).__name__, agent.get_vec_normalize_env(), _envs_of(agent)
+
+    def behind(wrapper: type) -> bool:
+        return bool(envs and envs.env_is_wrapped(wrapper, 0)[0])
+
+    inner = behind(NormalizeObservation)
+    if behind(ActionWrapper) or behind(TransformObservation if inner else ObservationWrapper):
         raise PolicyError(
-            f"the {type(agent).__name__} is behind both VecNormalize and NormalizeObservation"
+            f"the {name} is behind a wrapper that changes observations or actions. Score a "
+            "function, or export a torch module, that makes the same changes."
         )
-    return _Statistics(*(envs.get_attr(name, 0)[0] for name in _Statistics._fields))
+    if not (outer and outer.norm_obs):
+        statistics = (envs.get_attr(field, 0)[0] for field in _Statistics._fields)
+        return _Statistics(*statistics) if inner else outer
+    if inner:
+        raise PolicyError(f"the {name} is behind both VecNormalize and NormalizeObservation")
+    if agent.num_timesteps and outer.obs_rms.count < 1:
+        raise PolicyError(
+            f"the {name} is behind a VecNormalize that has seen nothing. "
+            "Give it the one that it was trained with: VecNormalize.load(...)."
+        )
+    return outer
 
 
 def check_raw_observations(agent: Any, model: Model[Any, Any]) -> None:
@@ -71,8 +98,7 @@ def check_raw_observations(agent: Any, model: Model[Any, Any]) -> None:
 
 def from_sb3(agent: Any, options: dict[str, Any]) -> Policy:
     """The model's most likely action."""
-    name = type(agent).__name__
-    masked = "action_masks" in inspect.signature(agent.predict).parameters
+    name, masked, options = type(agent).__name__, takes_masks(agent), options_of(agent) | options
     normaliser = normaliser_of(agent) if hasattr(agent, "get_vec_normalize_env") else None
 
     def start(model: Model[Any, Any], rng: np.random.Generator) -> Act:

@@ -24,14 +24,14 @@ def batched(function: Any, *, memory: int = 0, pure: bool = False, **options: An
     `memory` is the width of an array `[n, memory]` that the function may change in place.
     `pure` promises that an observation always gets the same action, so answers may be reused.
     """
-    if hasattr(function, "predict") and hasattr(function, "observation_space"):
-        return from_sb3(function, options)
     if is_torch_module(function):
         raise PolicyError(
             f"the {_name(function)} is a torch module. Score the file that "
             'opsbench.export_onnx(module, problem, "agent.onnx") writes, '
             "or a function from arrays to actions that calls it."
         )
+    if hasattr(function, "predict") and hasattr(function, "observation_space"):
+        return from_sb3(function, options)
     return _from_function(function, memory, pure, options, lambda call: call)
 
 
@@ -54,13 +54,18 @@ def per_observation(
 def compiled(function: Callable[..., None], *, memory: int = 0, **options: Any) -> Policy:
     """A function that Numba can compile, which runs inside the evaluator's own loop.
 
-    It is `function(observation, action)`, and writes into the flat array `action`. It may go on
-    to take `mask`, `memory` and `stream`, in that order.
+    It is `function(observation, action)`, and writes into the flat array `action`, which starts
+    as zeros. It may go on to take `mask`, `memory` and `stream`, in that order.
     """
     plain = getattr(function, "py_func", function)
-    count = len(inspect.signature(plain).parameters)
-    if not 2 <= count <= 5:
-        raise PolicyError(f"the compiled policy {_name(plain)} must take (observation, action)")
+    names, order = list(inspect.signature(plain).parameters), ("mask", "memory", "stream")
+    count = len(names)
+    misplaced = any(name in order and order.index(name) + 2 != at for at, name in enumerate(names))
+    if misplaced or not (4 if memory else 2) <= count <= 5:
+        raise PolicyError(
+            f"the compiled policy {_name(plain)} must take (observation, action), and then mask, "
+            "memory and stream in that order, up to the last that it uses"
+        )
     try:
         entry = numba_policy.Entry(plain, count)
     except ValueError as error:

@@ -9,7 +9,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from scipy import stats
 from stable_baselines3 import DQN, PPO, SAC, TD3
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import opsbench
 from opsbench.core.errors import PolicyError
@@ -84,8 +84,8 @@ def test_sampled_box_actions_follow_the_model(tmp_path, algorithm):
     )
     path = tmp_path / "a.onnx"
     with pytest.raises(PolicyError, match="Pass the env options"):
-        opsbench.export_onnx(agent, "CrissCross-IL-v0", path)
-    opsbench.export_onnx(agent, "CrissCross-IL-v0", path, sampled=True, action="scores")
+        opsbench.export_onnx(agent, "CrissCross-IL-v0", path, action="index")
+    opsbench.export_onnx(agent, "CrissCross-IL-v0", path, sampled=True)
     seen = np.full((4000, 3), 2, np.float32)
     tests = stats.ks_2samp(actions(path, seen).round(5), agent.predict(seen)[0].round(5))
     assert tests.pvalue.min() > 1e-3
@@ -173,6 +173,29 @@ def test_a_saved_model_that_lost_its_normaliser_is_refused(tmp_path, algorithm, 
         opsbench.submit(STOCK, agent, name="loaded", out=tmp_path)
     if (algorithm, wrapper) == (PPO, "VecNormalize"):
         assert opsbench.export_onnx(agent, STOCK, tmp_path / "a.onnx", normalize=False).exists()
+
+
+def test_a_model_is_scored_with_the_options_of_its_env():
+    agent = PPO("MlpPolicy", SB3VecEnv(SHOP, idling=True, action="scores"), **small())
+    assert opsbench.batched(agent).options == {"idling": True, "action": "scores"}
+    assert not opsbench.batched(agent, idling=False).options["idling"]
+
+
+@pytest.mark.parametrize(
+    ("wrap", "message"),
+    [
+        (lambda env: gym.wrappers.TransformObservation(env, np.sqrt, None), "behind a wrapper"),
+        (lambda env: gym.wrappers.TransformAction(env, lambda a: 1 - a, None), "behind a wrapper"),
+        (lambda env: VecNormalize(DummyVecEnv([lambda: env])), "has seen nothing"),
+    ],
+)
+def test_a_model_behind_what_cannot_be_followed_is_refused(tmp_path, wrap, message):
+    agent = PPO("MlpPolicy", wrap(gym.make(STOCK)), **small())
+    agent.num_timesteps = 1
+    with pytest.raises(PolicyError, match=message):
+        opsbench.evaluate(STOCK, agent)
+    with pytest.raises(PolicyError, match=message):
+        opsbench.export_onnx(agent, STOCK, tmp_path / "a.onnx")
 
 
 def test_the_cause_of_a_failed_export_is_named(tmp_path):
