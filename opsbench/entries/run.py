@@ -10,7 +10,7 @@ from opsbench.core.problem import Problem
 from opsbench.entries.candidate import Candidate
 from opsbench.entries.cells import BoundCell, Cell, ScoreCell
 from opsbench.entries.cluster import Task, Workers
-from opsbench.entries.suites import keep_copy
+from opsbench.entries.suites import differs_from_copy, keep_copy
 from opsbench.entries.training import training_cells
 from opsbench.families import FAMILIES
 from opsbench.scoring.baselines import NAMED, listed_baselines
@@ -24,6 +24,8 @@ class RunReport:
     written: list[Path] = field(default_factory=list)
     current: list[Path] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    # The ids of the user's problems that have changed since the board took its copy.
+    edited: list[str] = field(default_factory=list)
 
 
 def run(
@@ -52,6 +54,7 @@ def run(
             waiting.append(cell)
         else:
             report.current.append(cell.path)
+    report.edited = [problem.id for problem in problems if differs_from_copy(board, problem)]
     for problem in problems:
         keep_copy(board, problem)
     for position, files, failure in workers.execute([Task(c.label, c.work) for c in waiting]):

@@ -5,7 +5,6 @@ import os
 import shutil
 import unicodedata
 import uuid
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,15 +14,17 @@ from opsbench import __version__, catalog
 from opsbench.agents.trained import Trained
 from opsbench.catalog import ProblemLike
 from opsbench.core.errors import Invalid, OpsbenchError, ProblemError
-from opsbench.core.files import write_all, write_atomically
+from opsbench.core.files import shipped, write_all, write_atomically
 from opsbench.core.problem import Problem
 from opsbench.core.tables import Row, folded, read_table
 from opsbench.entries import formats
 from opsbench.entries.board import check_entry_name, contradiction, stored_bound
 from opsbench.entries.candidate import Candidate
+from opsbench.entries.cells import BoundCell
 from opsbench.entries.cluster import Task, Workers
 from opsbench.entries.formats import ENTRY_FILE, Entry, Origin, Result, Training, validated
-from opsbench.entries.suites import keep_copy, select
+from opsbench.entries.suites import differs_from_copy, keep_copy, select
+from opsbench.scoring.baselines import name_and_settings
 from opsbench.scoring.policies import imported
 from opsbench.scoring.user_policies import is_torch_module
 
@@ -70,8 +71,8 @@ def submit(
         runs = _runs(chosen, policy)
         chosen = [problem for problem, _, _ in runs]
     by_id = {problem.id: problem for problem in chosen}
-    for problem in () if overwrite else by_id.values():
-        _check_unchanged(board, problem)
+    for problem in by_id.values():
+        _make_way(board, problem, overwrite)
     if scores is None:
         candidates = [_candidate(problem, each) for problem, each, _ in runs]
         _check_distinct(candidates)
@@ -137,23 +138,37 @@ def _candidate(problem: Problem, policy: Any) -> Candidate:
     return Candidate.of_onnx(problem, type(agent).__name__, onnx_bytes(agent, problem))
 
 
-def _check_unchanged(board: Path, problem: Problem) -> None:
-    copy = formats.copy_path(board, problem.id)
-    if copy.exists() and catalog.load(copy).digest != problem.digest:
+def _make_way(board: Path, problem: Problem, overwrite: bool) -> None:
+    """For a problem that has been edited since the board took its copy."""
+    if not differs_from_copy(board, problem):
+        return
+    if not overwrite:
         raise OpsbenchError(
-            f"{problem.id} differs from the version on this board, {copy}. Give it a new id, or "
+            f"{problem.id} differs from the version on this board. Give it a new id, or "
             "replace that with --overwrite, which makes the results on it stale."
         )
+    if not (bound := BoundCell(problem, board)).is_current():
+        bound.path.unlink(missing_ok=True)
 
 
 def _check_distinct(candidates: Sequence[Candidate]) -> None:
     """One policy given as several seeds would claim that training has no spread."""
-    given = Counter(
-        (each.label, each.origin.digest) for each in candidates if each.origin.repeatable
-    )
-    for (label, _), count in given.items():
-        if count > 1:
-            raise OpsbenchError(f"{label}: one policy is given as {count} training seeds")
+    given = set()
+    for each in candidates:
+        key = each.problem.id, each.origin.file or each.origin.name
+        if each.origin.repeatable and key in given:
+            raise OpsbenchError(f"{each.label}: this policy is already given for another seed")
+        given.add(key)
+
+
+def _known_to_use_model(candidate: Candidate) -> bool:
+    """A baseline with no settings given knows only the problem's file. Our agents' rows say."""
+    origin, name = candidate.origin, formats.slug(candidate.problem.name)
+    if origin.kind == "baseline":
+        return not name_and_settings(origin.name)[1]
+    ours = shipped("leaderboard").glob(f"results/*/{name}.seed-*.json")
+    results = (formats.read(path, Result) for path in ours)
+    return any(each.training.uses_model for each in results if each.policy.file == origin.file)
 
 
 def _stash(board: Path, candidate: Candidate) -> Path:
@@ -190,8 +205,7 @@ def _scored(
         if origin.kind != "baseline":
             # The folders of the submitter's machine are not for publication.
             origin = origin.model_copy(update={"name": Path(origin.name).name})
-        elif "{" not in origin.name:
-            # With no settings given, all that it knows comes from the problem's file.
+        if _known_to_use_model(candidates[position]):
             training = training.model_copy(update={"uses_model": True})
         changes = {"training": training, "policy": origin}
         results[position] = result.model_copy(update=changes)

@@ -43,6 +43,11 @@ def _named(name: ProblemLike) -> list[Problem]:
     return [catalog.load(path)]
 
 
+def differs_from_copy(folder: Path, problem: Problem) -> bool:
+    path = copy_path(folder, problem.id)
+    return path.exists() and catalog.load(path).digest != problem.digest
+
+
 def keep_copy(folder: Path, problem: Problem) -> None:
     """Save a user's problem in one file, with what it extends and its data files worked in."""
     if problem.id in built_in_ids():

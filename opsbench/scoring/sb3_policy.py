@@ -77,23 +77,33 @@ def normaliser_of(agent: Any) -> Any:
 
 def check_raw_observations(agent: Any, model: Model[Any, Any]) -> None:
     """A saved model loses its wrappers, but keeps its space and the observations it last saw."""
-
-    def fractional(seen: Any) -> bool:
-        return seen is None or bool((seen % 1).any())
-
-    last, raw = (getattr(agent, name, None) for name in ("_last_obs", "_last_original_obs"))
-    floor = model.observation_space.low
-    unbounded = np.isinf(getattr(agent.observation_space, "low", floor)) & np.isfinite(floor)
+    name, floor = type(agent).__name__, model.observation_space.low
+    last, raw = (getattr(agent, key, None) for key in ("_last_obs", "_last_original_obs"))
     # An on-policy model keeps a raw observation only behind VecNormalize, and the others always.
-    on_policy = hasattr(agent, "rollout_buffer")
-    rescaled = raw is not None and fractional(last) and (on_policy or not fractional(raw))
+    if raw is None:
+        rescaled = False
+    elif hasattr(agent, "rollout_buffer"):
+        rescaled = last is None or _fractional(last).any()
+    elif last is not None:
+        rescaled = (_fractional(last) & ~_fractional(raw)).any()
+    else:
+        raise PolicyError(
+            f"the {name} no longer shows whether it was trained on normalised observations. "
+            "Load it with its VecNormalize, with no env, or with force_reset=False."
+        )
+    unbounded = np.isinf(getattr(agent.observation_space, "low", floor)) & np.isfinite(floor)
     if rescaled or unbounded.any() or (last is not None and (last < floor).any()):
         raise PolicyError(
-            f"the {type(agent).__name__} seems to have been trained on normalised observations, "
+            f"the {name} seems to have been trained on normalised observations, "
             "but has lost its normaliser. Load it with env=VecNormalize.load(...), or score the "
             "file from opsbench.export_onnx(..., normalize=wrapper). If it needs none, pass "
             "normalize=False there."
         )
+
+
+def _fractional(seen: Observations) -> Any:
+    """For each entry of an observation, whether any env's is not a whole number."""
+    return (seen % 1).any(axis=0)
 
 
 def from_sb3(agent: Any, options: dict[str, Any]) -> Policy:

@@ -164,6 +164,9 @@ WRAPPED = {
 def test_a_saved_model_that_lost_its_normaliser_is_refused(tmp_path, algorithm, settings, wrapper):
     algorithm("MlpPolicy", WRAPPED[wrapper](), **settings, **small()).learn(64).save(tmp_path / "a")
     agent = algorithm.load(tmp_path / "a", device="cpu")
+    if (algorithm, wrapper) == (DQN, "VecNormalize"):
+        with pytest.raises(PolicyError, match="no longer shows whether"):
+            opsbench.evaluate(STOCK, DQN.load(tmp_path / "a", gym.make(STOCK), "cpu"))
     if wrapper in ("plain", "rewards only"):
         assert opsbench.evaluate(STOCK, agent, precision=0.2, seed=1, jobs=1).steps > 0
         return

@@ -117,9 +117,9 @@ def test_a_changed_model_is_scored_again_but_changed_prose_is_not(board, tmp_pat
     file.write_text(SHOP.read_text().replace("small", "tiny"))
     assert run(board, *BOTH, problem=file).data["written"] == []
     file.write_text(SHOP.read_text().replace("0.4", "0.5"))
-    assert (
-        str(result_of(board, "cmu")) in run(board, *BOTH, "--jobs", 1, problem=file).data["written"]
-    )
+    ran = run(board, *BOTH, "--jobs", 1, problem=file)
+    assert str(result_of(board, "cmu")) in ran.data["written"]
+    assert "my-lab/Shop-v0 has changed" in ran.err
 
 
 def test_new_shipped_settings_make_a_result_stale(board, tmp_path, monkeypatch):

@@ -145,14 +145,21 @@ def test_an_entry_is_replaced_only_when_asked(board, scores):
 
 def test_the_printed_rank_is_among_the_whole_board(board):
     (board / "results/cmu/damaged.json").write_text("{")
-    ran = cli("submit", SHOP, "--name=mine", "--policy=lbfs", "--out", board, "--json", "--jobs=1")
+    ran = cli(
+        "submit", SHOP, "--name=my  rule ", "--policy=lbfs", "--out", board, "--json", "--jobs=1"
+    )
     assert (ran.code, ran.data["rows"][0]["rank"], "damaged.json" in ran.err) == (0, 3, True)
 
 
 def test_a_baseline_as_it_ships_is_not_model_free(tmp_path):
-    for name, policy in (("plain", "cmu"), ("set", "priority {order: [fast, slow]}")):
+    for name, policy in (("plain", "cmu {}"), ("set", "priority {order: [fast, slow]}")):
         opsbench.submit(SHOP, policy, name=name, out=tmp_path)
         assert row_of(tmp_path, name).uses_model == (name == "plain")
+
+
+def test_a_shipped_agent_keeps_its_label(tmp_path):
+    opsbench.submit("CrissCross-IL-v0", "ppo", name="ours", out=tmp_path)
+    assert row_of(tmp_path, "ours").uses_model
 
 
 @pytest.mark.parametrize(
@@ -166,14 +173,16 @@ def test_names_that_look_alike_clash(tmp_path, scores, first, second, message):
 
 
 def test_one_policy_is_not_several_seeds(tmp_path):
-    with pytest.raises(OpsbenchError, match="cmu: one policy is given as 2 training seeds"):
-        opsbench.submit(SHOP, ["cmu", "lbfs", "cmu"], name="mine", out=tmp_path)
+    for policies in (["cmu", "lbfs", "cmu"], [weighted(tmp_path / f"{n}.onnx") for n in "ab"]):
+        with pytest.raises(OpsbenchError, match="already given for another seed"):
+            opsbench.submit(SHOP, policies, name="mine", out=tmp_path)
 
 
-def test_an_edited_problem_replaces_the_boards_only_when_asked(tmp_path, scores):
+def test_an_edited_problem_replaces_the_boards_only_when_asked(tmp_path, scores, scored):
     board, edited = tmp_path / "board", tmp_path / "shop.yaml"
     edited.write_text(SHOP.read_text().replace("0.4", "0.5"))
     opsbench.submit(SHOP, scores=scores, name="early", out=board)
+    shutil.copytree(scored / "bounds", board / "bounds")
     before = files_of(board)
     with pytest.raises(OpsbenchError, match="differs from the version on this board"):
         opsbench.submit(edited, scores=scores, name="late", out=board)

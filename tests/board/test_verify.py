@@ -152,7 +152,9 @@ def test_a_lucky_score_fails_on_fresh_streams_and_loses_its_rank_on_a_new_seed(b
 
 def test_a_new_seed_keeps_an_agents_seeds_in_one_row(tmp_path):
     seeds = sorted(shipped("leaderboard").glob("results/deeptop/MakeToStock-v0.seed-[01].json"))
-    ran = check(*seeds, "--streams=fresh", "--no-shipped", "--json", "--rerank", tmp_path)
+    narrowed = "--streams=fresh", "--no-shipped", "--problem=MakeToStock-v0"
+    ran = check(*seeds, *narrowed, "--json", "--rerank", tmp_path)
+    assert pd.read_csv(tmp_path / "suites.csv").empty
     rows = pd.read_csv(tmp_path / "results.csv").query("status == 'verified'")
     assert (list(rows.entry), list(rows.training_seeds)) == (["deeptop"], [2])
     fresh = [result["fresh"]["mean"] for result in ran.data["results"]]

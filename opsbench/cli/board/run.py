@@ -13,6 +13,7 @@ from opsbench.cli.board.common import (
     SchedulerOption,
     print_standings,
     stop_on,
+    warn,
     workers_of,
 )
 from opsbench.cli.common import (
@@ -80,4 +81,5 @@ def run(
     else:
         print_standings(standings)
         print(f"{out}: {len(report.written)} files written, {len(report.current)} already current.")
+    warn([f"{name} has changed, so any other results on it are stale." for name in report.edited])
     stop_on(failures)

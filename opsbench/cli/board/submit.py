@@ -105,10 +105,10 @@ def submit(
             workers=workers,
         )
     board = read_board([out], with_shipped=True)
-    entered = {record.problem.id for record in board.records if record.name == name}
+    entered = {each.problem.id: each.name for each in board.records if each.file.parent == folder}
     standings = [each for each in standings_of(board) if each.problem.id in entered]
     if json:
-        rows = [row for row in as_records(standings) if row["entry"] == name]
+        rows = [row for row in as_records(standings) if row["entry"] == entered[row["problem"]]]
         print_json({"folder": str(folder), "rows": rows})
     else:
         print_standings(standings)

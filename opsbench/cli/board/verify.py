@@ -106,6 +106,9 @@ def verify(
     tolerance, rate = checking.deviations(count), checking.FALSE_ALARM_RATE
     if rerank:
         report = Report.of(checking.reranked(board, checks), seed)
+        # On part of a suite, the problems that were left out would count as failures.
+        whole = [suite for suite in report.suites if not problem or suite.name in problem]
+        report = replace(report, suites=whole)
         write_tables(render_tables(report), rerank)
     if json:
         stated = {"seed": fresh_seed, "standard_errors": tolerance, "false_alarm_rate": rate}
