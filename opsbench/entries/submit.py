@@ -1,29 +1,25 @@
 """Scoring a researcher's policies, or taking their own scores, into one entry folder."""
 
-import errno
 import os
-import shutil
 import unicodedata
-import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from opsbench import __version__, catalog
+from opsbench import __version__
 from opsbench.agents.trained import Trained
 from opsbench.catalog import ProblemLike
-from opsbench.core.errors import Invalid, OpsbenchError, ProblemError
-from opsbench.core.files import shipped, write_all, write_atomically
+from opsbench.core.errors import OpsbenchError
+from opsbench.core.files import shipped, write_atomically
 from opsbench.core.problem import Problem
-from opsbench.core.tables import Row, folded, read_table
-from opsbench.entries import formats
+from opsbench.entries import folders, formats
 from opsbench.entries.board import check_entry_name, contradiction, stored_bound
 from opsbench.entries.candidate import Candidate
-from opsbench.entries.cells import BoundCell
 from opsbench.entries.cluster import Task, Workers
-from opsbench.entries.formats import ENTRY_FILE, Entry, Origin, Result, Training, validated
-from opsbench.entries.suites import differs_from_copy, keep_copy, select
+from opsbench.entries.formats import Entry, Result, Training, validated
+from opsbench.entries.handed_in import read_scores
+from opsbench.entries.suites import keep_copy, select
 from opsbench.scoring.baselines import name_and_settings
 from opsbench.scoring.policies import imported
 from opsbench.scoring.user_policies import is_torch_module
@@ -58,21 +54,16 @@ def submit(
     validated(Entry, about, "")
     check_entry_name(name)
     board = Path(out)
-    folder = board / "entries" / formats.slug(name)
-    for other in board.glob("entries/*"):
-        if other.name != folder.name and other.name.lower() == folder.name.lower():
-            raise OpsbenchError(f'"{name}" and {other} would be one folder on macOS and Windows')
-    if folder.exists() and not overwrite:
-        raise _taken(folder)
+    folder = folders.folder_for(board, name, overwrite)
     chosen, candidates = select(_listed(problems)), []
     if scores is not None:
-        chosen, results = _reported(Path(scores), chosen)
+        chosen, results = read_scores(Path(scores), chosen)
     else:
         runs = _runs(chosen, policy)
         chosen = [problem for problem, _, _ in runs]
     by_id = {problem.id: problem for problem in chosen}
     for problem in by_id.values():
-        _make_way(board, problem, overwrite)
+        folders.make_way(board, problem, overwrite)
     if scores is None:
         candidates = [_candidate(problem, each) for problem, each, _ in runs]
         _check_distinct(candidates)
@@ -83,20 +74,12 @@ def submit(
         if message := contradiction(result, problem, stored_bound(board, problem)):
             raise OpsbenchError(f"{problem.name}: {message}")
     entry = validated(Entry, about | {"results": results}, os.fspath(scores or ""))
-    _publish(folder, entry, candidates, by_id.values(), overwrite)
+    folders.publish(folder, entry, candidates, by_id.values(), overwrite)
     for candidate in candidates:
         _stash(board, candidate).unlink(missing_ok=True)
     for problem in by_id.values():
         keep_copy(board, problem)
     return folder
-
-
-def read_curve(path: Path) -> list[tuple[float, float]]:
-    try:
-        rows = read_table(path, ["steps", "score"])
-        return [(row.number("steps"), row.number("score")) for row in rows]
-    except Invalid as error:
-        raise OpsbenchError(str(error)) from None
 
 
 def _listed(value: Any) -> list[Any]:
@@ -136,19 +119,6 @@ def _candidate(problem: Problem, policy: Any) -> Candidate:
     from opsbench.agents.export import onnx_bytes
 
     return Candidate.of_onnx(problem, type(agent).__name__, onnx_bytes(agent, problem))
-
-
-def _make_way(board: Path, problem: Problem, overwrite: bool) -> None:
-    """For a problem that has been edited since the board took its copy."""
-    if not differs_from_copy(board, problem):
-        return
-    if not overwrite:
-        raise OpsbenchError(
-            f"{problem.id} differs from the version on this board. Give it a new id, or "
-            "replace that with --overwrite, which makes the results on it stale."
-        )
-    if not (bound := BoundCell(problem, board)).is_current():
-        bound.path.unlink(missing_ok=True)
 
 
 def _check_distinct(candidates: Sequence[Candidate]) -> None:
@@ -210,78 +180,3 @@ def _scored(
         changes = {"training": training, "policy": origin}
         results[position] = result.model_copy(update=changes)
     return [results[position] for position in range(len(candidates))]
-
-
-def _reported(path: Path, named: Sequence[Problem]) -> tuple[list[Problem], list[Result]]:
-    """`named` holds the user's own problems, which the table may then give by id."""
-    known = {key: problem for problem in named for key in (problem.id, problem.name)}
-    optional = ["half_width", "training_seed", "training_steps", "training_seconds"]
-    problems, results = [], []
-    try:
-        for row in read_table(path, ["problem", "mean"], optional):
-            try:
-                problem = known.get(row.text("problem")) or catalog.load(row.text("problem"))
-            except ProblemError as error:
-                raise row.error(str(error)) from None
-            results.append(_reported_result(row, problem, f"{path}:{row.line}"))
-            problems.append(problem)
-    except Invalid as error:
-        raise OpsbenchError(str(error)) from None
-    return problems, results
-
-
-def _reported_result(row: Row, problem: Problem, source: str) -> Result:
-    def number(column: str) -> float | None:
-        return row.number(column) if row.has(column) else None
-
-    training = {key: number(f"training_{key}") for key in ("steps", "seconds")}
-    fields: dict[str, Any] = {"training": training | {"seed": number("training_seed") or 0}}
-    if (verdict := folded(row.text("mean"))) in ("unstable", "not converged"):
-        fields |= {"verdict": verdict}
-    else:
-        fields |= {"verdict": "ok", "mean": row.number("mean"), "half_width": number("half_width")}
-    return validated(Result, formats.provenance(problem, Origin(kind="reported")) | fields, source)
-
-
-def _taken(folder: Path) -> OpsbenchError:
-    return OpsbenchError(
-        f"{folder} exists. Choose another name, or replace it with --overwrite, "
-        "which keeps none of its results on any problem."
-    )
-
-
-def _publish(
-    folder: Path,
-    entry: Entry,
-    candidates: Iterable[Candidate],
-    problems: Iterable[Problem],
-    overwrite: bool,
-) -> None:
-    """The entry appears by one rename. An old one stays on the board until the new one is there."""
-    mark, content = uuid.uuid4().hex[:12], formats.encode(entry)
-    if len(content) > formats.MAX_BYTES:
-        raise OpsbenchError(f"the entry is larger than the limit of {formats.MAX_BYTES:,} bytes")
-    draft, old = folder.with_name(f".{mark}"), folder.with_name(f"{folder.name}.replaced-{mark}")
-    # Another writer may have the folder aside just now, so its presence cannot be asked later.
-    superseded = False
-    try:
-        for candidate in candidates:
-            write_all(candidate.files(draft))
-        for problem in problems:
-            keep_copy(draft, problem)
-        write_atomically(draft / ENTRY_FILE, content)
-        if overwrite:
-            with suppress(FileNotFoundError):
-                folder.rename(old)
-        try:
-            draft.rename(folder)
-        except OSError as error:
-            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                raise
-            superseded = True
-            raise _taken(folder) from None
-        superseded = True
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        if superseded and old.exists():
-            shutil.rmtree(old.rename(draft))

@@ -7,7 +7,7 @@ import pytest
 
 import opsbench
 from opsbench.core.errors import OpsbenchError
-from opsbench.entries import formats, submit
+from opsbench.entries import folders, formats
 from opsbench.entries.board import read_board
 from opsbench.entries.formats import Entry
 from tests.board.boards import HOSTILE, SHOP, cli, files_of, weighted
@@ -197,7 +197,7 @@ def test_a_failed_replacement_keeps_the_old_entry(board, scores, monkeypatch):
         raise OSError("No space left on device")
 
     before = files_of(board)
-    monkeypatch.setattr(submit, "write_atomically", full_disk)
+    monkeypatch.setattr(folders, "write_atomically", full_disk)
     with pytest.raises(OSError, match="No space"):
         opsbench.submit(SHOP, scores=scores, name="net", out=board, overwrite=True)
     assert files_of(board) == before

@@ -69,6 +69,7 @@ def submit(
     """
     from opsbench.entries import submit as submissions
     from opsbench.entries.board import read_board
+    from opsbench.entries.handed_in import read_curve
     from opsbench.entries.suites import select
     from opsbench.report.standings import as_records, standings_of
 
@@ -85,7 +86,7 @@ def submit(
     )
 
     def trained(problem: str, text: str, seed: Any, steps: Any, seconds: Any, file: Any) -> Any:
-        points = submissions.read_curve(Path(file.replace("{problem}", problem))) if file else ()
+        points = read_curve(Path(file.replace("{problem}", problem))) if file else ()
         return Trained(text, seed, steps, seconds, points, hardware)
 
     with workers_of(jobs, scheduler) as workers:
