@@ -17,7 +17,7 @@ from opsbench.core.document import parse_document
 from opsbench.core.errors import ProblemError
 from opsbench.core.files import shipped
 from opsbench.entries.board import read_board
-from opsbench.entries.submit import read_curve
+from opsbench.entries.handed_in import read_curve
 from opsbench.entries.suites import keep_copy
 from opsbench.schema import problem_schema
 from opsbench.scoring.tuning import read_settings, settings_path
