@@ -12,12 +12,13 @@ from typing import Any, Literal
 import numpy as np
 
 from opsbench.catalog import built_in_ids
+from opsbench.core.arrays import Bools
 from opsbench.core.model import Bound
 from opsbench.core.problem import Problem, Published
 from opsbench.entries.board import Board, Record
 from opsbench.entries.formats import Entry, rounded
-from opsbench.scoring.estimate import half_width
-from opsbench.scoring.score import Score, Verdict, paired
+from opsbench.scoring.estimate import half_width, half_widths
+from opsbench.scoring.score import Score, Verdict
 
 Status = Literal["verified", "self-reported", "published"]
 
@@ -230,24 +231,29 @@ def _rank(rows: Sequence[Row]) -> None:
 
     Were it held only to the first, one noisy row could tie all those beneath it.
     """
-    group: list[Row] = []
-    for place, row in enumerate(rows, 1):
-        if any(_differ(member, row) for member in group):
-            group = []
-        row.rank = place - len(group)
-        row.near_best = row.rank > 1 and not _differ(rows[0], row)
-        if group:
-            group[0].tied = row.tied = True
-        group.append(row)
+    differ, first = _differing(rows), 0
+    for place, row in enumerate(rows):
+        if differ[place, first:place].any():
+            first = place
+        row.rank = first + 1
+        row.near_best = first > 0 and not differ[place, 0]
+        if place > first:
+            rows[first].tied = row.tied = True
 
 
-def _differ(a: Row, b: Row) -> bool:
-    """By a paired test at 5%, widened by the spread over training seeds."""
-    width = math.hypot(a.score.half_width, b.score.half_width)
-    if len(a.score.values) == len(b.score.values):
-        width = paired(a.score, b.score).half_width
-    width = math.hypot(width, a.seed_width, b.seed_width)
-    return abs(a.score.mean - b.score.mean) > width + 1e-9 * abs(a.score.mean)
+def _differing(rows: Sequence[Row]) -> Bools:
+    """Whether a paired test at 5%, widened by the seeds' spread, tells a row from each above it."""
+    means = np.array([row.score.mean for row in rows])
+    own = np.array([row.score.half_width for row in rows])
+    widths, seeds = np.hypot.outer(own, own), np.array([row.seed_width for row in rows])
+    for count in {len(row.score.values) for row in rows} - {0}:
+        places = [place for place, row in enumerate(rows) if len(row.score.values) == count]
+        values = np.array([rows[place].score.values for place in places])
+        for at, place in enumerate(places[1:], 1):
+            widths[place, places[:at]] = half_widths((values[:at] - values[at]).T)
+    widths = np.hypot(widths, np.hypot.outer(seeds, seeds))
+    differ: Bools = np.abs(np.subtract.outer(means, means)) > widths + 1e-9 * np.abs(means)
+    return differ
 
 
 def _mean(values: Sequence[float]) -> float:

@@ -29,11 +29,19 @@ def batch_count(control_count: int, replications: int) -> int:
 
 def half_width(values: Floats | Sequence[float]) -> float:
     """Half of the 95% interval of the mean of independent values."""
-    return float(special.stdtrit(len(values) - 1, 0.975)) * standard_error(np.asarray(values))
+    return float(half_widths(np.asarray(values)))
+
+
+def half_widths(columns: Floats) -> Any:
+    return special.stdtrit(len(columns) - 1, 0.975) * _standard_errors(columns)
 
 
 def standard_error(values: Floats) -> float:
-    return float((values - values[0]).std(ddof=1) / np.sqrt(len(values)))
+    return float(_standard_errors(values))
+
+
+def _standard_errors(columns: Floats) -> Any:
+    return (columns - columns[0]).std(axis=0, ddof=1) / np.sqrt(len(columns))
 
 
 def replication_values(totals: Floats, controlled: bool = True) -> Floats:
