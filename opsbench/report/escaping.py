@@ -26,14 +26,15 @@ _GREEK = """αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιi
 νnu ξxi πpi ρrho σsigma τtau υupsilon φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda
 ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega"""  # noqa: RUF001
 _LATEX |= {word[0]: f"$\\{word[1:]}$" for word in _GREEK.split()}
+_TO_MARKDOWN, _TO_LATEX = str.maketrans(_MARKDOWN), str.maketrans(_LATEX)
 
 
 def markdown(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(_MARKDOWN))
+    return " ".join(text.split()).translate(_TO_MARKDOWN)
 
 
 def latex(text: str) -> str:
-    escaped = " ".join(text.split()).translate(str.maketrans(_LATEX))
+    escaped = " ".join(text.split()).translate(_TO_LATEX)
     return re.sub(r"(?<!\S)-(?=\d)", "$-$", escaped)
 
 

@@ -130,6 +130,11 @@ class Standing:
     def rows(self) -> list[Row]:
         return self.verified + self.apart
 
+    @cached_property
+    def entries(self) -> dict[str, Row]:
+        """The rows that were submitted, by name."""
+        return {row.name: row for row in self.rows if row.entry}
+
     @property
     def best(self) -> Row | None:
         return self.verified[0] if self.verified and self.verified[0].rank else None

@@ -158,7 +158,7 @@ def _latex(report: Report) -> str:
     def add(blocks: Sequence[Table], caption: str, label: str) -> None:
         parts.append(_latex_table(blocks, caption + notice, label))
 
-    for entry in sorted({row.name for each in report.standings for row in each.rows if row.entry}):
+    for entry in sorted({name for each in report.standings for name in each.entries}):
         words = f"Scores of {escaping.latex(entry)}, with 95\\% intervals. Bold: best, or tied."
         label = "entry-" + slug(entry).replace("_", "-")
         add([views.entry_table(report.standings, entry)], words, label)

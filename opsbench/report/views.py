@@ -166,12 +166,7 @@ def entry_table(standings: Sequence[Standing], name: str) -> Table:
             "Status": Cell(row.status),
         }
 
-    return table_of(
-        cells(standing, row)
-        for standing in standings
-        for row in standing.rows
-        if row.entry and row.name == name
-    )
+    return table_of(cells(each, each.entries[name]) for each in standings if name in each.entries)
 
 
 def suite_table(suite: Suite) -> Table:

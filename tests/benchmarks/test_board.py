@@ -1,3 +1,4 @@
+import statistics
 import time
 
 import numpy as np
@@ -39,6 +40,9 @@ def test_rebuilding_the_tables(benchmark, report, tmp_path, monkeypatch):
                 for each, name in zip(problems, untuned, strict=True)
             ]
             put_entry(folder, f"entry {number}", results)
+        return statistics.median(seconds_for(folder, entries) for _ in range(5))
+
+    def seconds_for(folder, entries):
         began = time.process_time()
         found = board.read_board([folder])
         render_tables(Report.of(found))
