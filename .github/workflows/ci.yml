@@ -39,7 +39,7 @@ jobs:
       - run: opsbench leaderboard --check --site site
       - name: Simulate a sample of the results again
         if: github.event_name != 'schedule'
-        run: opsbench verify --sample 20 --allow-drift
+        run: opsbench verify --sample 20
       - name: Simulate the results that changed
         if: github.event_name == 'pull_request'
         shell: bash
@@ -48,7 +48,7 @@ jobs:
             xargs -0 --no-run-if-empty opsbench verify
       - name: Simulate every result again
         if: github.event_name == 'schedule'
-        run: opsbench verify --allow-drift
+        run: opsbench verify
       - uses: actions/upload-artifact@v4
         with:
           name: site
