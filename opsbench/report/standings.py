@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from opsbench.core.problem import Problem, Published
 from opsbench.entries.board import Board, Record
 from opsbench.entries.formats import Entry, rounded
 from opsbench.scoring.estimate import half_width, half_widths
-from opsbench.scoring.score import Score, Verdict
+from opsbench.scoring.score import Verdict
 
 Status = Literal["verified", "self-reported", "published"]
 
@@ -28,6 +28,14 @@ COLUMNS = (
     *("training_seeds", "training_steps", "training_seconds", "uses_model", "options", "source"),
     *("simulation_half_width", "seed_deviation", "hardware"),
 )
+
+
+class Pooled(NamedTuple):
+    mean: float
+    # Of the simulation alone.
+    half_width: float
+    # Empty if they cannot be paired with another row's.
+    values: Sequence[float]
 
 
 @dataclass
@@ -90,7 +98,7 @@ class Row:
         return half_width(means) if len(means) > 1 else 0.0
 
     @cached_property
-    def score(self) -> Score:
+    def score(self) -> Pooled:
         """The mean over training seeds, replication by replication, as they share the streams."""
         results = [record.result for record in self.records]
         values: Sequence[float] = results[0].values
@@ -101,19 +109,8 @@ class Row:
         if pairable and values and len(results) > 1:
             values = np.mean([result.values for result in results], axis=0).tolist()
             width = half_width(values)
-        return Score(
-            problem=results[0].problem,
-            policy=self.name,
-            verdict="ok",
-            mean=_mean([result.mean or 0.0 for result in results]),
-            half_width=width,
-            stable=True,
-            steps=0,
-            official=True,
-            seed=None,
-            options={},
-            values=tuple(values) if pairable else (),
-        )
+        mean = _mean([result.mean or 0.0 for result in results])
+        return Pooled(mean, width, values if pairable else ())
 
 
 @dataclass
