@@ -1,6 +1,7 @@
 """Scoring a grid of problems and policies into a board's folder, a file for each cell."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,8 +55,11 @@ def run(
             waiting.append(cell)
         else:
             report.current.append(cell.path)
-    report.edited = [problem.id for problem in problems if differs_from_copy(board, problem)]
     for problem in problems:
+        # A damaged copy is written again, like any other file of a run.
+        with suppress(OpsbenchError):
+            if differs_from_copy(board, problem):
+                report.edited.append(problem.id)
         keep_copy(board, problem)
     for position, files, failure in workers.execute([Task(c.label, c.work) for c in waiting]):
         cell = waiting[position]

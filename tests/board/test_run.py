@@ -122,6 +122,15 @@ def test_a_changed_model_is_scored_again_but_changed_prose_is_not(board, tmp_pat
     assert "my-lab/Shop-v0 has changed" in ran.err
 
 
+@pytest.mark.parametrize("content", [b'{"id": "my-lab/Sh', b"", b"\xff\x00"])
+def test_a_damaged_copy_of_a_problem_is_written_again(board, content):
+    before = files_of(board)
+    formats.copy_path(board, shop().id).write_bytes(content)
+    ran = run(board, *BOTH)
+    assert (ran.code, ran.err) == (0, "")
+    assert files_of(board) == before
+
+
 def test_new_shipped_settings_make_a_result_stale(board, tmp_path, monkeypatch):
     stored = Settings(
         format=1, baseline="cmu", problem="", model_digest=shop().model_digest, settings={}
